@@ -1,0 +1,1 @@
+"""Corpus types, readers and the HDF5 formats."""

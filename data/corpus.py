@@ -1,0 +1,137 @@
+"""Conversations and their labels. A prediction has the same types as a gold corpus."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from emocause.data.errors import InputError
+
+NEUTRAL = "neutral"
+ECF_EMOTIONS = ("anger", "disgust", "fear", "joy", "sadness", "surprise")
+
+Key = tuple[str, str, str]
+"""What names a row everywhere: split, conversation id, utterance id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """The names by which a corpus refers to an utterance's recording."""
+
+    file: str = ""  # a path, cut by `start` and `end` where they are given
+    competition: str = ""  # dia12utt3.mp4
+    meld: str = ""  # train_dia12_utt3
+    episode: str = ""  # S01E04, cut by `start` and `end`
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """The file in which an utterance's recording was found, or should have been."""
+
+    path: str
+    start: float | None = None
+    end: float | None = None
+    digest: str = ""  # of the file's content; empty when the file is missing
+    stamp: str = ""  # size and modification time, which spare hashing an unchanged file again
+
+    @property
+    def size(self) -> int:
+        return int(self.stamp.partition(":")[0] or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    id: str
+    speaker: str = ""
+    text: str = ""
+    emotion: str | None = None
+    media: Media = Media()
+    clip: Clip | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """`utterance` shows `emotion` because of the utterance `cause`.
+
+    `span` counts the cause's white-space-separated words from 0, and excludes its end.
+    """
+
+    utterance: str
+    emotion: str
+    cause: str
+    span: tuple[int, int] | None = None
+    probability: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """`pairs` are the labels of Subtask 2 and `spans` those of Subtask 1; None means not labelled."""
+
+    split: str
+    id: str
+    utterances: tuple[Utterance, ...]
+    pairs: tuple[Pair, ...] | None = None
+    spans: tuple[Pair, ...] | None = None
+    folder: str = ""  # of the table that it came from, where relative media paths start
+
+    @property
+    def causes(self) -> tuple[Pair, ...] | None:
+        """The utterance-level pairs, taken from the spans where there is nothing else."""
+        if self.pairs is not None or self.spans is None:
+            return self.pairs
+        return tuple(dict.fromkeys(Pair(p.utterance, p.emotion, p.cause) for p in self.spans))
+
+    def key(self, utterance: Utterance) -> Key:
+        return self.split, self.id, utterance.id
+
+    def words(self, pair: Pair) -> str:
+        """The words of a pair's span."""
+        text = next((u.text for u in self.utterances if u.id == pair.cause), "")
+        return " ".join(text.split()[slice(*pair.span)]) if pair.span else ""
+
+
+def rows(conversations: Iterable[Conversation]) -> Iterator[tuple[Key, Utterance]]:
+    for conversation in conversations:
+        for utterance in conversation.utterances:
+            yield conversation.key(utterance), utterance
+
+
+def speaker_numbers(utterances: Iterable[Utterance]) -> list[int]:
+    """Speakers numbered as they first appear. Unnamed ones are taken to be two people taking turns."""
+    numbers: dict[str | int, int] = {}
+    return [numbers.setdefault(u.speaker.casefold() or at % 2, len(numbers)) for at, u in enumerate(utterances)]
+
+
+def splits(conversations: Iterable[Conversation]) -> list[str]:
+    return list(dict.fromkeys(c.split for c in conversations))
+
+
+def emotion_names(conversations: Iterable[Conversation]) -> tuple[str, ...]:
+    """The labels in use, with neutral always there and first."""
+    found = {u.emotion for c in conversations for u in c.utterances if u.emotion}
+    return (NEUTRAL, *sorted(found - {NEUTRAL}))
+
+
+def select(conversations: Sequence[Conversation], names: Sequence[str], source: object) -> list[Conversation]:
+    """The conversations of the named splits; with no names, `test` if it exists, else all of them."""
+    known = splits(conversations)
+    wanted = [split_name(name) for name in names] or (["test"] if "test" in known else known)
+    for name in wanted:
+        if name not in known:
+            raise InputError(f'{source} has no split "{name}". Choose from: {", ".join(known)}.')
+    return [c for c in conversations if c.split in wanted]
+
+
+def split_name(name: str) -> str:
+    name = name.strip().lower()
+    return "dev" if name in ("valid", "validation", "val") else name
+
+
+def windows(length: int, core: int, before: int, after: int) -> list[tuple[range, range]]:
+    """Cover `length` items with (seen, owned) ranges. Each item is owned once, and seen with its context."""
+    if length <= before + core + after:
+        return [(range(length), range(length))]
+    return [
+        (range(max(0, at - before), min(length, at + core + after)), range(at, min(length, at + core)))
+        for at in range(0, length, core)
+    ]

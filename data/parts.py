@@ -1,0 +1,174 @@
+"""Unfinished work, as small immutable part files, and publishing it as a store.
+
+Nothing here takes a lock. Parts are always read before the store: a part that another job deletes in
+between is, by then, in the store that it published.
+"""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from emocause.data import hdf5
+from emocause.data.corpus import Key
+from emocause.data.errors import InputError
+from emocause.data.index import Index
+from emocause.data.recipe import Recipe
+from emocause.data.store import (
+    Contents,
+    Entry,
+    Row,
+    Status,
+    array_names,
+    block_rows,
+    is_ragged,
+    put,
+    read_contents,
+    take,
+    write_contents,
+)
+
+SAVE_SECONDS = 15.0  # the most finished work that a kill can lose
+SAVE_BYTES = 64 * 2**20
+ABANDONED_SECONDS = 3600  # a temporary file that nobody has written to for this long has no live writer
+
+
+@dataclass(frozen=True)
+class Work:
+    """All that has been done towards one store."""
+
+    index: Index
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return self.index.store_path(self.name)
+
+    @property
+    def folder(self) -> Path:
+        return self.index.parts_folder(self.name)
+
+    def _files(self) -> Iterator[tuple[Path, h5py.File, Contents]]:
+        for path in [*sorted(self.folder.glob("*.h5"), reverse=True), self.path]:
+            with suppress(FileNotFoundError), hdf5.reading(path, "store") as file:
+                yield path, file, read_contents(file)
+
+    def contents(self) -> dict[Path, Contents]:
+        """Of the parts, newest first, and then of the published store."""
+        return {path: contents for path, _, contents in self._files()}
+
+    def announce(self, recipe: Recipe) -> None:
+        """Leave a part with no rows, from which later jobs take the recipe."""
+        _write_part(self.folder, Contents(recipe, [], {}), {})
+
+    @contextmanager
+    def writer(self, recipe: Recipe, provenance: Mapping[str, str]) -> Iterator["PartWriter"]:
+        writer = PartWriter(self.folder, recipe, provenance)
+        try:
+            yield writer
+        finally:
+            writer.save()
+
+    def publish(self, recipe: Recipe, wanted: Mapping[Key, str], heads: bytes | None = None) -> None:
+        """Write the whole store in the order of `wanted`, then delete the parts that it makes needless."""
+        places = {row: at for at, row in enumerate(wanted.items())}
+        chosen: dict[int, Entry] = {}
+        provenance: Mapping[str, str] = {}
+        spent = []
+        self.folder.mkdir(exist_ok=True)
+        with hdf5.writing(self.path, "store", scratch=self.folder) as store:
+            for path, file, contents in self._files():
+                spent += [path] if path != self.path else []
+                if contents.recipe.differences(recipe):
+                    continue
+                provenance = provenance or contents.provenance
+                moves = []
+                for at, entry in enumerate(contents.entries):
+                    place = places.get((entry.key, entry.fingerprint))
+                    if place is not None and (place not in chosen or supersedes(entry, chosen[place])):
+                        chosen[place] = entry
+                        moves += [(at, place)] if entry.status == Status.GOOD else []
+                _copy(file, store, moves, len(wanted))
+            if len(chosen) < len(wanted):
+                raise InputError(f"{self.folder} changed while it was being merged. Run the command again.")
+            write_contents(store, Contents(recipe, [chosen[at] for at in range(len(wanted))], provenance))
+            if heads:
+                store["heads"] = np.frombuffer(heads, np.uint8)
+        for path in spent:
+            path.unlink(missing_ok=True)
+        self.sweep()
+
+    def sweep(self) -> None:
+        """Remove what killed writers left, and the folder once it is empty."""
+        for path in self.folder.glob(".*.tmp"):
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                    path.unlink()
+        with suppress(OSError):
+            self.folder.rmdir()
+
+
+def supersedes(entry: Entry, earlier: Entry) -> bool:
+    """Two jobs may do one row. If either of them could read the clip, the clip is good."""
+    return entry.status < earlier.status
+
+
+def done(found: Iterable[Contents], recipe: Recipe) -> dict[tuple[Key, str], Entry]:
+    """The rows that exist for a recipe, by key and fingerprint."""
+    entries: dict[tuple[Key, str], Entry] = {}
+    for contents in found:
+        if not contents.recipe.differences(recipe):
+            for entry in contents.entries:
+                row = entry.key, entry.fingerprint
+                if row not in entries or supersedes(entry, entries[row]):
+                    entries[row] = entry
+    return entries
+
+
+def _copy(source: h5py.File, target: h5py.File, moves: Sequence[tuple[int, int]], count: int) -> None:
+    for name in array_names(source):
+        step = block_rows(source[name])
+        for at in range(0, len(moves), step):
+            origins, places = zip(*moves[at : at + step])
+            put(target, name, count, places, take(source[name], origins))
+
+
+class PartWriter:
+    """Collects rows, and saves them as a new part every few seconds."""
+
+    def __init__(self, folder: Path, recipe: Recipe, provenance: Mapping[str, str]) -> None:
+        self._folder, self._recipe, self._provenance = folder, recipe, provenance
+        self._rows: list[Row] = []
+        self._bytes = 0
+        self._saved = time.monotonic()
+
+    def add(self, rows: Sequence[Row]) -> None:
+        self._rows += rows
+        self._bytes += sum(array.nbytes for row in rows for array in row.arrays.values())
+        if self._bytes > SAVE_BYTES or time.monotonic() - self._saved > SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        rows = self._rows
+        if rows:
+            names = sorted({name for row in rows for name in row.arrays})
+            arrays = {n: {at: row.arrays[n] for at, row in enumerate(rows) if n in row.arrays} for n in names}
+            _write_part(self._folder, Contents(self._recipe, [row.entry for row in rows], self._provenance), arrays)
+        self._rows, self._bytes, self._saved = [], 0, time.monotonic()
+
+
+def _write_part(folder: Path, contents: Contents, arrays: Mapping[str, Mapping[int, np.ndarray]]) -> None:
+    with hdf5.writing(folder / f"{time.time_ns():x}-{uuid.uuid4().hex}.h5", "store") as file:
+        for name, by_row in arrays.items():
+            values = list(by_row.values())
+            if is_ragged(contents.recipe, name):
+                stacked = np.fromiter((value.ravel() for value in values), h5py.vlen_dtype(values[0].dtype))
+            else:
+                stacked = np.stack(values)
+            put(file, name, len(contents.entries), list(by_row), stacked)
+        write_contents(file, contents)

@@ -1,0 +1,94 @@
+"""Corpus files to conversations. A reader is a function from a `Source` to a list of them."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from emocause.data.corpus import NEUTRAL, Conversation, split_name
+from emocause.data.errors import InputError
+from emocause.data.merge import merge
+from emocause.data.readers import ecf_text, records, semeval, subtitles, table, transcript
+from emocause.data.readers.source import PAUSE, Source
+
+
+def _delimited(source: Source) -> list[Conversation]:
+    return table.read(source, records.delimited(source))
+
+
+def _json_lines(source: Source) -> list[Conversation]:
+    return table.read(source, records.json_lines(source))
+
+
+def _text(source: Source) -> list[Conversation]:
+    text = source.text()
+    if ecf_text.recognises(text):
+        return ecf_text.read(source)
+    header = records.find_header(text)  # spreadsheets save tab-separated tables as .txt
+    is_table = header and len(header[2]) > 1 and all(re.fullmatch(r"[\w.]*", name) for name in header[2])
+    return _delimited(source) if is_table else transcript.read(source)
+
+
+READERS: dict[str, Callable[[Source], list[Conversation]]] = {
+    ".json": semeval.read,
+    ".csv": _delimited,
+    ".tsv": _delimited,
+    ".jsonl": _json_lines,
+    ".txt": _text,
+    ".srt": subtitles.read,
+    ".vtt": subtitles.read,
+}
+
+
+def read_corpus(
+    arguments: Iterable[str | Path], encoding: str = "utf-8", pause: float = PAUSE
+) -> list[Conversation]:
+    """Read and merge files and folders, each given as `PATH` or `SPLIT=PATH`."""
+    found = []
+    for argument in arguments:
+        named = None if Path(argument).exists() else re.fullmatch(r"([\w-]+)=(.+)", str(argument))
+        split, path = (split_name(named[1]), Path(named[2]).expanduser()) if named else (None, Path(argument))
+        for file in _files(path):
+            found += [(file, c) for c in _read(Source(file, split, encoding, pause))]
+    return merge(found)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    if not path.is_dir():
+        return [path]
+    files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in READERS and not f.name.startswith(".")]
+    if not files:
+        raise InputError(f"{path}: this folder holds no corpus file ({', '.join(READERS)}).")
+    return files
+
+
+def _read(source: Source) -> list[Conversation]:
+    reader = READERS.get(source.path.suffix.lower())
+    if reader is None:
+        raise source.error("", f"this is not a known kind of corpus. Save it as one of: {', '.join(READERS)}.")
+    conversations = reader(source)
+    if not conversations:
+        raise source.error("", "it holds no utterances.")
+    for conversation in conversations:
+        if problem := _problem(conversation):
+            raise source.error(f"conversation {conversation.id}", problem)
+    return conversations
+
+
+def _problem(conversation: Conversation) -> str | None:
+    emotions = {u.id: u.emotion for u in conversation.utterances}
+    if len(emotions) < len(conversation.utterances):
+        return "two of its utterances have the same id. Give each its own."
+    if not any(u.text or u.media.file or u.media.competition or u.media.meld for u in conversation.utterances):
+        return "it has neither text nor media. Fill it in or remove it."
+    for pair in conversation.causes or ():
+        for name in (pair.utterance, pair.cause):
+            if name not in emotions:
+                return f'a pair names utterance "{name}", which it does not have. Mend or remove the pair.'
+        if pair.emotion != NEUTRAL and emotions[pair.utterance] not in (None, pair.emotion):
+            return (
+                f"utterance {pair.utterance} is labelled {emotions[pair.utterance]}, "
+                f"but a pair says {pair.emotion}. Make them agree."
+            )
+    return None

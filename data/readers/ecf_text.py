@@ -1,0 +1,65 @@
+"""ECF's own .txt files, and the ECF-to-MELD map, which differs only in its last column.
+
+A conversation is a line `id count`, a line of `(emotion,cause)` pairs, and `count` lines
+`id | speaker | emotion | text | source`.
+"""
+
+import re
+
+from emocause.data.corpus import Conversation, Media, Pair, Utterance
+from emocause.data.readers.source import Source, clean, episode_name, label, seconds
+
+_HEAD = re.compile(r"(\d+)\s+(\d+)")
+_PAIR = re.compile(r"\(\s*(\d+)\s*,\s*(\d+)\s*\)")
+_TIMES = re.compile(r"\w*?S(\d+)E(\d+):\s*(\S+)\s+-\s+(\S+)")
+
+
+def recognises(text: str) -> bool:
+    return bool(re.match(r"\s*\d+[ \t]+\d+\s+(\(.*\s+)?\d+\s*\|", text))
+
+
+def read(source: Source) -> list[Conversation]:
+    lines = [(n, line.strip()) for n, line in enumerate(source.text().split("\n"), 1) if line.strip()]
+    conversations = []
+    at = 0
+    try:
+        while at < len(lines):
+            head = _HEAD.fullmatch(lines[at][1])
+            if not head:
+                raise ValueError('expected a conversation id and its number of utterances, as in "18 13".')
+            name, count = head[1], int(head[2])
+            links = []
+            if at + 1 < len(lines) and lines[at + 1][1].startswith("("):
+                at += 1
+                links = _PAIR.findall(lines[at][1])
+                if _PAIR.sub("", lines[at][1]).strip(", "):
+                    raise ValueError('expected pairs, as in "(3,3),(6,5)".')
+            if at + count >= len(lines):
+                raise ValueError(f"the file ends inside conversation {name}. Download it again.")
+            utterances = []
+            for _ in range(count):
+                at += 1
+                utterances.append(_utterance(name, lines[at][1]))
+            emotions = {u.id: u.emotion or "" for u in utterances}
+            pairs = tuple(Pair(utterance, emotions.get(utterance, ""), cause) for utterance, cause in links)
+            conversations.append(Conversation(source.default_split, name, tuple(utterances), pairs))
+            at += 1
+    except ValueError as error:
+        raise source.error(f"line {lines[at][0]}", str(error)) from None
+    return conversations
+
+
+def _utterance(conversation: str, line: str) -> Utterance:
+    cells = line.split("|")
+    if len(cells) < 5:
+        raise ValueError('expected "id | speaker | emotion | text | source".')
+    name, origin = clean(cells[0]), clean(cells[-1])
+    clip = f"dia{conversation}utt{name}.mp4"
+    if times := _TIMES.fullmatch(origin):
+        episode = episode_name(times[1], times[2])
+        media = Media(competition=clip, episode=episode, start=seconds(times[3]), end=seconds(times[4]))
+    elif re.fullmatch(r"((train|dev|test)_dia\d+_utt\d+)?", origin):
+        media = Media(competition=clip, meld=origin)
+    else:
+        raise ValueError(f'"{origin}" is neither a MELD clip nor "Friends_S1E4: start - end".')
+    return Utterance(name, clean(cells[1]), clean("|".join(cells[3:-1])), label(cells[2]), media)

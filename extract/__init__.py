@@ -1,0 +1,1 @@
+"""Decoding, encoders and the extraction job."""

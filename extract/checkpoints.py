@@ -1,0 +1,61 @@
+"""Pretrained checkpoints, by hub id or folder, pinned to one revision."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emocause.data.errors import InputError
+from emocause.data.files import digest, file_digest
+
+_SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the second only where the first is lacking
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # the hub id, or the folder's absolute path
+    folder: Path
+    revision: str
+
+    def settings(self, file: str = "config.json") -> dict[str, Any]:
+        try:
+            return json.loads((self.folder / file).read_bytes())
+        except (FileNotFoundError, ValueError):
+            raise InputError(f"{self.name} has no valid {file}, so it is no Hugging Face or timm model.") from None
+
+
+def fetch(name: str, revision: str = "") -> Checkpoint:
+    """Find or download a checkpoint. Offline, the cached copy serves."""
+    if os.path.isdir(name):
+        folder = Path(os.path.abspath(name))
+        files = sorted(f for pattern in (*_SETTINGS, "*.safetensors", "*.bin") for f in folder.glob(pattern))
+        found = digest([(file.name, file_digest(file)) for file in files])
+        if revision and found != revision:
+            raise InputError(
+                f"{folder} has changed since features were made with it. "
+                "Restore it, or extract again with --encoder and --overwrite."
+            )
+        return Checkpoint(str(folder), folder, found)
+    if name.startswith((".", "/", "~")) or name.count("/") > 1:
+        raise InputError(f"{name}: there is no such model folder. Give its present path, or a hub id.")
+    folder = _download(name, revision or None)
+    return Checkpoint(name, folder, folder.name)
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        for weights in _WEIGHTS:
+            patterns = [*_SETTINGS, weights]
+            folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"))
+            if any(folder.glob(weights)):
+                return folder
+    except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
+        raise InputError(
+            f'Could not get the model "{name}" ({type(error).__name__}). Check the name, or give a folder. '
+            "For a machine with no internet, first run extract-features --prepare on one that shares HF_HOME."
+        ) from None
+    raise InputError(f'"{name}" has no PyTorch or safetensors weights. Choose another model.')

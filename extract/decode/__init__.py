@@ -1,0 +1,1 @@
+"""Media files to frames and samples. Runs in worker processes, which never import torch."""

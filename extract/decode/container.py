@@ -1,0 +1,106 @@
+"""Opening a media file safely, choosing its streams, and telling whether it is whole."""
+
+import os
+import struct
+from dataclasses import dataclass
+from typing import TypeVar
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+# Formats that hold their own media. Playlists and scripts (hls, dash, concat) could name other files or URLs.
+_FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,wav,w64,flac,mp3,aac,ac3,eac3,aiff,caf,au,amr,gif"
+_DECLARE_DURATION = ("mov", "matroska", "flac", "flv")  # the others estimate it from what is there
+SLACK = 0.25  # seconds by which a whole file may fall short of its header
+MAX_SECONDS = 3600  # of one utterance; ECF's longest is 305
+OVERRUN = 1.0  # seconds by which a cut may pass the end of a whole file, as the last subtitle often does
+
+S = TypeVar("S", bound=Stream)
+
+
+class BadClip(Exception):
+    """The reason for a failed row: a kind, then optionally ": " and details."""
+
+
+class NoTrack(Exception):
+    """The file has no track of this modality, so the row is absent."""
+
+
+def open_media(path: str) -> InputContainer:
+    if not os.path.isfile(path):
+        raise BadClip("not a regular file" if os.path.exists(path) else "missing file")
+    if os.path.getsize(path) == 0:
+        raise BadClip("empty file")
+    options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
+    return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+
+
+def main_stream(streams: dict[S, int], kind: str) -> S:
+    """The one that FFmpeg would choose: a default stream, and then the largest. Cover art is no video."""
+    real = [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
+    if not real:
+        raise NoTrack(f"no {kind} track")
+    return max(real, key=lambda stream: (bool(stream.disposition & Disposition.default), streams[stream]))
+
+
+def origin(container: InputContainer) -> float:
+    """The container's clock at its first sample, from which all cuts count."""
+    return (container.start_time or 0) / av.time_base
+
+
+@dataclass
+class Extent:
+    """How far the packets of a file reach, to compare with what its header says."""
+
+    container: InputContainer
+    end: float = 0.0
+    torn: bool = False
+
+    def add(self, packet: av.Packet) -> None:
+        if packet.size:
+            self.torn = packet.is_corrupt
+            if packet.pts is not None:
+                ticks = packet.pts + (packet.duration or 0)
+                self.end = max(self.end, ticks * packet.time_base.numerator / packet.time_base.denominator)
+
+    def shortfall(self) -> str | None:
+        """After the last packet: why the file counts as cut short, if it does."""
+        container = self.container
+        kind = container.format.name.split(",")[0]
+        declared = (container.duration or 0) / av.time_base
+        found = self.end - min(0.0, origin(container))
+        if kind in _DECLARE_DURATION and found < declared - SLACK:
+            return f"cut short: {found:.2f} s of {declared:.2f} s"
+        if kind == "mov" and any(0 < entry.pos + entry.size > container.size for entry in self._last_entries()):
+            return "cut short: its index points past its end"
+        if kind in ("wav", "avi") and container.size + 1 < _riff_size(container.name.removeprefix("file:")):
+            return "cut short: smaller than its header says"
+        return "cut short: its last packet is incomplete" if self.torn and kind != "wav" else None
+
+    def _last_entries(self) -> list[av.index.IndexEntry]:
+        return [s.index_entries[len(s.index_entries) - 1] for s in self.container.streams if len(s.index_entries)]
+
+
+def _riff_size(path: str) -> int:
+    """0 where a program that wrote to a pipe left a huge stand-in."""
+    with open(path, "rb") as file:
+        tag, size = struct.unpack("<4sI", file.read(8))
+    return size + 8 if tag == b"RIFF" and size < 0x7FFF0000 else 0
+
+
+def cut(start: float | None, end: float | None, first: float, last: float, shortfall: str | None) -> tuple[float, float]:
+    """The part of a track, which runs from `first` to `last`, that an utterance takes."""
+    if shortfall and (end is None or end > last):
+        raise BadClip(shortfall)
+    if (start or 0) > last + SLACK or (end or 0) > last + OVERRUN:
+        raise BadClip(f"times past the end: the track stops at {last:.2f} s")
+    start = first if start is None else start
+    end = last if end is None else min(end, last)
+    check_length(end - start)
+    return start, max(start, end)
+
+
+def check_length(seconds: float) -> None:
+    if seconds > MAX_SECONDS:
+        raise BadClip(f"too long: an utterance may last {MAX_SECONDS} s; give start and end")

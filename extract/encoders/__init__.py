@@ -1,0 +1,33 @@
+"""Encoders: text, samples or frames to the arrays of a store's rows."""
+
+from typing import TYPE_CHECKING
+
+from emocause.data.recipe import Recipe
+from emocause.extract.checkpoints import fetch
+from emocause.extract.encoders.base import Encoder
+
+if TYPE_CHECKING:
+    from emocause.data.hardware import Runtime
+
+
+def load_encoder(recipe: Recipe, runtime: "Runtime") -> Encoder:
+    if recipe.encoder == "raw":
+        from emocause.extract.encoders.raw import RawEncoder
+
+        return RawEncoder()
+    if recipe.encoder == "prosody":
+        from emocause.extract.encoders.prosody import ProsodyEncoder
+
+        return ProsodyEncoder()
+    checkpoint = fetch(recipe.encoder, recipe.revision)
+    if recipe.modality == "text":
+        from emocause.extract.encoders.text import TextEncoder
+
+        return TextEncoder(recipe, checkpoint, runtime)
+    if recipe.modality == "audio":
+        from emocause.extract.encoders.audio import AudioEncoder
+
+        return AudioEncoder(recipe, checkpoint, runtime)
+    from emocause.extract.encoders.video import VideoEncoder
+
+    return VideoEncoder(recipe, checkpoint, runtime)

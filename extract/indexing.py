@@ -1,0 +1,60 @@
+"""Bringing the index up to date with the corpus files and media that a run names."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from emocause.data.corpus import Conversation, rows, splits
+from emocause.data.errors import InputError
+from emocause.data.index import Index, is_index, read_index
+from emocause.data.merge import check_splits_apart
+from emocause.extract.locate import locate
+
+log = logging.getLogger("emocause")
+
+
+def updated_index(path: Path, given: Sequence[Conversation], media: Sequence[str | Path]) -> Index:
+    """The index at `path`, with the splits in `given` added or replaced. Writes nothing.
+
+    `media` applies to the given splits, or to all of them when none is given.
+    """
+    if not is_index(path) or path.is_dir():
+        raise InputError(f"{path} cannot be the index. Give -o a file name that ends in .h5.")
+    if not given and not path.exists():
+        raise InputError(f"{path} does not exist yet. Name a corpus, as in: extract-features talks.csv")
+    for place in media:
+        if not os.path.exists(place):
+            raise InputError(f"--media {place}: there is no such folder or file. Check the path.")
+    earlier = read_index(path) if path.exists() else Index(path, ())
+    named = splits(given)
+    kept = [c for c in earlier.conversations if c.split not in named]
+    if kept and given:
+        check_splits_apart((path, c) for c in (*kept, *given))
+    order = splits([*earlier.conversations, *given])
+    conversations = sorted([*kept, *given], key=lambda c: order.index(c.split))
+
+    places = tuple(os.path.abspath(place) for place in media)
+    folders = {split: earlier.media.get(split, ()) for split in order}
+    for split in named or order:
+        remembered = () if split in folders and folders[split] else sum(earlier.media.values(), ())
+        folders[split] = places or folders[split] or tuple(dict.fromkeys(remembered))
+    located = locate(conversations, folders, earlier.conversations)
+    clips = [u.clip for _, u in rows(c for c in located if c.split in (named or order)) if u.clip]
+    if places and not any(os.path.isfile(clip.path) for clip in clips):
+        wanted = f"such as {clips[0].path}" if clips else "as dia1utt1.mp4, train_splits/dia0_utt0.mp4 or S01E01.mkv"
+        raise InputError(f"--media {', '.join(places)} holds none of the corpus's media ({wanted}). Check the path.")
+    return Index(path, tuple(located), folders)
+
+
+def log_coverage(index: Index) -> None:
+    for split in splits(index.conversations):
+        members = [c for c in index.conversations if c.split == split]
+        clips = [u.clip for _, u in rows(members)]
+        found = sum(bool(clip and clip.digest) for clip in clips)
+        absent = clips.count(None)
+        coverage = f"media for {found:,}, missing for {len(clips) - found - absent:,}, absent for {absent:,}"
+        log.info(
+            "%s: %s conversations, %s utterances; %s",
+            *(split, f"{len(members):,}", f"{len(clips):,}", "no media" if absent == len(clips) else coverage),
+        )

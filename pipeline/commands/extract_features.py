@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+from emocause.pipeline.commands import common
+
+
+@common.command
+@click.argument("corpus", nargs=-1, metavar="[[SPLIT=]CORPUS]...")
+@click.option("-o", "--output", type=common.PATH, default="features.h5", help="The index. Stores stand beside it.")
+@common.media
+@click.option(
+    "--modality",
+    "modalities",
+    multiple=True,
+    type=click.Choice(["text", "audio", "video"]),
+    help="[default: every one that has input]",
+)
+@click.option("--encoder", help='A hub id, a folder, "prosody" or "raw".')
+@click.option("--name", help="The store's name.  [default: the modality, after any preset]")
+@click.option("--preset", type=click.Choice(["lastresort", "petkaz"]), help="A paper's encoders and pooling.")
+@click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]")
+@common.overwrite
+@click.option("--shard", metavar="I/N", help="Do one part of the work, counted from 0. A run without it merges.")
+@click.option("--prepare", is_flag=True, help="Only write the index and fetch the weights.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+@common.device
+@common.precision
+@common.max_failures
+@common.encoding
+@common.pause
+def main(dry_run: bool, **options: Any) -> None:
+    """Turn a corpus and its clips into one HDF5 store for each modality.
+
+    CORPUS is a table (CSV, TSV, JSON Lines), SemEval JSON, a transcript, subtitles, or a folder of them.
+    Leave it out to carry on with what the index remembers.
+    """
+    if dry_run:
+        from emocause.pipeline.forecast import forecast
+
+        click.echo(forecast(**options))
+    else:
+        from emocause.pipeline.extraction import extract
+
+        extract(**options)

@@ -1,0 +1,63 @@
+"""`extract-features`: corpus files and media to an index and its stores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from emocause.data.index import Index, write_index
+from emocause.data.readers import read_corpus
+from emocause.data.readers.source import PAUSE
+from emocause.extract.checkpoints import fetch
+from emocause.extract.indexing import log_coverage, updated_index
+from emocause.extract.job import MAX_FAILURES, check_failures
+from emocause.extract.shards import Shard
+from emocause.extract.stores import Request, choose_recipe, extract_store, works
+
+
+def extract(
+    corpus: Sequence[str | Path] | str | Path = (),
+    output: str | Path = "features.h5",
+    *,
+    media: Sequence[str | Path] = (),
+    modalities: Sequence[str] = (),
+    encoder: str | None = None,
+    name: str | None = None,
+    preset: str | None = None,
+    decoder: str | None = None,
+    overwrite: bool = False,
+    shard: str | None = None,
+    prepare: bool = False,
+    device: str = "auto",
+    precision: str = "auto",
+    max_failures: float = MAX_FAILURES,
+    encoding: str = "utf-8",
+    pause: float = PAUSE,
+) -> dict[str, Path]:
+    """Bring the index at `output` and the chosen stores up to date. Returns each store's path by name."""
+    request = Request(modalities, encoder, name, preset, decoder, overwrite)
+    part = Shard.parse(shard) if shard else None
+    index = planned_index(corpus, output, media, encoding, pause)
+    log_coverage(index)
+    jobs = [(work, choose_recipe(work, modality, request)) for modality, work in works(index, request).items()]
+    write_index(index)
+    if prepare:
+        for work, recipe in jobs:
+            if recipe.revision:
+                fetch(recipe.encoder, recipe.revision)
+            work.announce(recipe)
+    else:
+        results = [(work, extract_store(work, recipe, device, precision, part)) for work, recipe in jobs]
+        for work, entries in results if not part else ():  # one shard's share says little about the whole
+            check_failures(work, entries, max_failures)
+    return {work.name: work.path for work, _ in jobs}
+
+
+def planned_index(
+    corpus: Sequence[str | Path] | str | Path,
+    output: str | Path,
+    media: Sequence[str | Path],
+    encoding: str,
+    pause: float,
+) -> Index:
+    files = [corpus] if isinstance(corpus, str | Path) else corpus
+    places = [media] if isinstance(media, str | Path) else media
+    return updated_index(Path(output), read_corpus(files, encoding, pause), places)

@@ -1,0 +1,1 @@
+"""The stages, their training, and decoding to pairs."""
