@@ -1,5 +1,6 @@
 """Conversations and their labels. A prediction has the same types as a gold corpus."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -47,6 +48,11 @@ class Utterance:
     emotion: str | None = None
     media: Media = Media()
     clip: Clip | None = None
+
+    @property
+    def letters(self) -> str:
+        """The text less spaces, punctuation and case, in which files of one corpus often differ."""
+        return re.sub(r"[\W_]+", "", self.text).lower()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """Joining files that describe the same conversations, and refusing those that clash."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -43,9 +42,6 @@ def check_splits_apart(found: Iterable[tuple[Path, Conversation]]) -> None:
 def _same(a: Conversation, b: Conversation) -> bool:
     """Alike but for punctuation, which differs between ECF's files."""
 
-    def letters(utterance: Utterance) -> str:
-        return re.sub(r"[\W_]+", "", utterance.text).lower()
-
     def same_recording(u: Media, v: Media) -> bool:
         if not (u.file and v.file):
             return True
@@ -54,7 +50,7 @@ def _same(a: Conversation, b: Conversation) -> bool:
     if [u.id for u in a.utterances] != [u.id for u in b.utterances]:
         return False
     both = list(zip(a.utterances, b.utterances))
-    reworded = sum(bool(u.text and v.text) and letters(u) != letters(v) for u, v in both)
+    reworded = sum(bool(u.text and v.text) and u.letters != v.letters for u, v in both)
     # Spans fix which wording counts, so a file with them may overrule a few lines of another.
     allowed = len(both) // 4 if (a.spans is None) != (b.spans is None) else 0
     return reworded <= allowed and all(same_recording(u.media, v.media) for u, v in both)

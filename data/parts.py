@@ -33,6 +33,7 @@ from emocause.data.store import (
     write_contents,
 )
 
+UNASKED = "its split was not asked for"
 SAVE_SECONDS = 15.0  # the most finished work that a kill can lose
 SAVE_BYTES = 64 * 2**20
 ABANDONED_SECONDS = 3600  # a temporary file that nobody has written to for this long has no live writer
@@ -115,7 +116,7 @@ class Work:
 
 def supersedes(entry: Entry, earlier: Entry) -> bool:
     """Two jobs may do one row. If either of them could read the clip, the clip is good."""
-    return entry.status < earlier.status
+    return entry.reason != UNASKED and (entry.status < earlier.status or earlier.reason == UNASKED)
 
 
 def done(found: Iterable[Contents], recipe: Recipe) -> dict[tuple[Key, str], Entry]:

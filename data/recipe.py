@@ -34,6 +34,11 @@ class Recipe:
         shown = ["encoder"] if "encoder" in changed else changed
         return [f"{name} {getattr(self, name)}, not {getattr(other, name)}" for name in shown]
 
+    def spells_twice(self, unit: "Unit") -> bool:
+        """Whether the unit's rows are also stored without their "!". Nothing is trained on held-out splits."""
+        trainable = self.context == "conversation" and unit.conversation.split not in ("test", "official")
+        return trainable and any("!" in u.text for u in unit.context)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)
 

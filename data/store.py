@@ -143,6 +143,13 @@ class Store:
                 raise InputError(f"{self.path} was replaced while it was being read. Run the command again.")
             return take(file[array], positions) if array in array_names(file) else None
 
+    def features(self, rows: slice = slice(None)) -> np.ndarray:
+        """[N, layers, width] for text and audio, [N, 16, width] for video. Rows that are not good hold NaN."""
+        values = self.read("features", rows)
+        if values is None:
+            raise InputError(f"{self.path} has no good row. inspect-features gives the reasons.")
+        return values
+
     def heads(self) -> bytes | None:
         """The stage heads that were tuned with the store's encoder, as safetensors."""
         with hdf5.reading(self.path, "store") as file:

@@ -27,6 +27,13 @@ class Scores:
     matched: Sequence[Matched]
     tallies: Mapping[str, Tally]
 
+    def compare(self, other: "Scores") -> dict[str, bootstrap.Comparison]:
+        """A paired test of `other` against these, for each metric that both have."""
+        shared = [metric for metric in self.tallies if metric in other.tallies]
+        if not shared or [gold for gold, _ in self.matched] != [gold for gold, _ in other.matched]:
+            raise InputError("The two predictions are not of the same split and subtask. Set --split and --subtask.")
+        return {metric: bootstrap.compare(self.tallies[metric], other.tallies[metric]) for metric in shared}
+
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = {}
         for metric, tally in self.tallies.items():
@@ -51,8 +58,9 @@ class Scores:
 
 def describes(prediction: Conversation, gold: Conversation) -> bool:
     """False if the prediction repeats its utterances and they are not these: ids recur across splits."""
-    ids = [u.id for u in prediction.utterances]
-    return not any(u.text for u in prediction.utterances) or ids == [u.id for u in gold.utterances]
+    texts = {u.id: u.letters for u in gold.utterances}
+    alike = [texts.get(u.id) in ("", u.letters) for u in prediction.utterances if u.text]
+    return 2 * sum(alike) >= len(alike)
 
 
 def score(

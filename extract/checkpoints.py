@@ -26,7 +26,7 @@ class Checkpoint:
             raise InputError(f"{self.name} has no valid {file}, so it is no Hugging Face or timm model.") from None
 
 
-def fetch(name: str, revision: str = "") -> Checkpoint:
+def fetch(name: str, revision: str = "", weights: bool = True) -> Checkpoint:
     """Find or download a checkpoint. Offline, the cached copy serves."""
     if os.path.isdir(name):
         folder = Path(os.path.abspath(name))
@@ -40,18 +40,18 @@ def fetch(name: str, revision: str = "") -> Checkpoint:
         return Checkpoint(str(folder), folder, found)
     if name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"{name}: there is no such model folder. Give its present path, or a hub id.")
-    folder = _download(name, revision or None)
+    folder = _download(name, revision or None, weights)
     return Checkpoint(name, folder, folder.name)
 
 
-def _download(name: str, revision: str | None) -> Path:
+def _download(name: str, revision: str | None, with_weights: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
         for weights in _WEIGHTS:
-            patterns = [*_SETTINGS, weights]
+            patterns = [*_SETTINGS, weights] if with_weights else _SETTINGS
             folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"))
-            if any(folder.glob(weights)):
+            if not with_weights or any(folder.glob(weights)):
                 return folder
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
         raise InputError(

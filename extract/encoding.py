@@ -114,9 +114,10 @@ def _encode(encoder: Encoder, batch: Sequence[Item]) -> list[Row]:
         return _encode(encoder, batch[: len(batch) // 2]) + _encode(encoder, batch[len(batch) // 2 :])
     rows = []
     for unit, content in batch:
-        for key, arrays in zip(unit.keys, encoded):
+        for key, utterance, arrays in zip(unit.keys, unit.utterances, encoded):
             if not arrays:
-                rows.append(Row(Entry(key, unit.fingerprint, Status.ABSENT, "no text")))
+                nothing = "left out by the model" if utterance.text else "no text"
+                rows.append(Row(Entry(key, unit.fingerprint, Status.ABSENT, nothing)))
             elif not all(map(_finite, arrays.values())):
                 rows.append(Row(Entry(key, unit.fingerprint, Status.FAILED, "not finite: try --precision fp32")))
             else:

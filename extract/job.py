@@ -9,7 +9,7 @@ from pathlib import Path
 
 from emocause.data.corpus import Key
 from emocause.data.errors import InputError
-from emocause.data.parts import Work, done
+from emocause.data.parts import UNASKED, Work, done
 from emocause.data.progress import progress
 from emocause.data.recipe import Recipe, Unit, units
 from emocause.data.store import Contents, Entry, Row, Status, bare_rows
@@ -42,6 +42,7 @@ class Job:
     work: Work
     recipe: Recipe
     shard: Shard | None = None
+    only: Sequence[str] | None = None  # the splits to work on; the others' rows are absent until they are asked for
 
     @cached_property
     def _units(self) -> list[Unit]:
@@ -58,17 +59,22 @@ class Job:
 
     def todo(self) -> list[Unit]:
         """Failed rows are tried again, since what failed them (a mount, a server) may have passed."""
-        entries = ([self._done.get((key, unit.fingerprint)) for key in unit.keys] for unit in self._units)
-        return [
-            unit
-            for unit, held in zip(self._units, entries)
-            if any(entry is None or entry.status == Status.FAILED for entry in held)
-        ]
 
-    def lacks_input(self, unit: Unit) -> bool:
+        def is_open(unit: Unit, entry: Entry | None) -> bool:
+            return entry is None or (self._is_asked(unit) and (entry.status == Status.FAILED or entry.reason == UNASKED))
+
+        return [u for u in self._units if any(is_open(u, self._done.get((key, u.fingerprint))) for key in u.keys)]
+
+    def _is_asked(self, unit: Unit) -> bool:
+        return self.only is None or unit.conversation.split in self.only
+
+    def absence(self, unit: Unit) -> str | None:
+        """Why there is nothing to compute for a unit, if there is not."""
+        if not self._is_asked(unit):
+            return UNASKED
         if self.recipe.modality in ("audio", "video"):
-            return unit.utterances[0].clip is None
-        return not any(utterance.text for utterance in unit.utterances)
+            return None if unit.utterances[0].clip else "no clip"
+        return None if any(utterance.text for utterance in unit.utterances) else "no text"
 
     def run(self, compute: Compute, heads: Callable[[], bytes | None] = lambda: None) -> list[Entry]:
         """Returns the entries of this job's rows. A shard leaves its parts and never merges."""
@@ -85,9 +91,8 @@ class Job:
 
     def _compute(self, todo: Sequence[Unit], compute: Compute) -> bool:
         """Whether any row is new or other than it was."""
-        absent = [unit for unit in todo if self.lacks_input(unit)]
-        present = [unit for unit in todo if not self.lacks_input(unit)]
-        reason = "no clip" if self.recipe.modality in ("audio", "video") else "no text"
+        absent = [(unit, reason) for unit in todo if (reason := self.absence(unit))]
+        present = [unit for unit in todo if not self.absence(unit)]
         provenance, results = compute(present)
         changed = False
         with self.work.writer(self.recipe, provenance) as writer, closing(results):
@@ -103,7 +108,7 @@ class Job:
                 for rows in results:
                     keep(rows)
                     advance(len(rows))
-            keep([row for unit in absent for row in bare_rows(unit, Status.ABSENT, reason)])
+            keep([row for unit, reason in absent for row in bare_rows(unit, Status.ABSENT, reason)])
         return changed
 
 
@@ -114,11 +119,16 @@ def summary(entries: Sequence[Entry]) -> str:
     return f"{counts[Status.GOOD]:,} good, {counts[Status.ABSENT]:,} absent, {counts[Status.FAILED]:,} failed{detail}"
 
 
-def check_failures(work: Work, entries: Sequence[Entry], limit: float) -> None:
-    failed = sum(entry.status == Status.FAILED for entry in entries)
+def failure_summary(entries: Sequence[Entry], limit: float) -> str | None:
+    """A sentence, if more than `limit` of the rows that have input failed."""
+    failed = [entry for entry in entries if entry.status == Status.FAILED]
     tried = sum(entry.status != Status.ABSENT for entry in entries)
-    if failed > limit * tried:
-        raise InputError(
-            f"{work.path}: {failed:,} of {tried:,} rows failed, which is over --max-failures ({limit:.0%}). "
-            f"The work is kept. `inspect-features {work.index.path}` lists the rows; mend them and run again."
-        )
+    if len(failed) <= limit * tried:
+        return None
+    first = f"{'/'.join(failed[0].key)}, {failed[0].reason}"
+    return f"{len(failed):,} of {tried:,} rows failed, over --max-failures {limit:g} (first: {first})."
+
+
+def check_failures(work: Work, entries: Sequence[Entry], limit: float) -> None:
+    if problem := failure_summary(entries, limit):
+        raise InputError(f"{work.path}: {problem} The work is kept. `inspect-features {work.index.path}` lists the rows.")

@@ -6,6 +6,7 @@ from typing import Any
 from emocause.data.errors import InputError
 from emocause.data.recipe import FRAMES, SAMPLE_RATE, Recipe
 from emocause.extract.checkpoints import Checkpoint, fetch
+from emocause.extract.decode.pictures import whole_picture
 
 TUNED_SETTINGS = "emocause.json"
 TUNED_HEADS = "heads.safetensors"
@@ -45,21 +46,21 @@ def default_encoder(modality: str, preset: str | None) -> str:
 
 
 def make_recipe(modality: str, encoder: str, preset: str | None = None, revision: str = "") -> Recipe:
-    """Fetches the weights, and loads no model."""
+    """Reads the checkpoint's settings, and neither fetches nor loads its weights."""
     audio = {"sample_rate": SAMPLE_RATE, "downmix": "ffmpeg, normalised"}
     video = {"frames": FRAMES, "sampling": "middle of equal parts in time"}
     windowed = audio | {"window_seconds": WINDOW_SECONDS}
     built_in = {
         ("audio", "raw"): Recipe("audio", "raw", pooling="none", preprocessing=audio),
         ("audio", "prosody"): Recipe("audio", "prosody", pooling="statistics", preprocessing=windowed),
-        ("video", "raw"): Recipe("video", "raw", pooling="none", preprocessing=video | raw_geometry()),
+        ("video", "raw"): Recipe("video", "raw", pooling="none", preprocessing=video | whole_picture(RAW_SIDE, RAW_SIDE)),
     }
     if encoder in ("raw", "prosody"):
         if (modality, encoder) not in built_in:
             raise InputError(f'The "{encoder}" encoder does not take {modality}. Choose another --modality.')
         return built_in[modality, encoder]
 
-    checkpoint = fetch(encoder, revision)
+    checkpoint = fetch(encoder, revision, weights=False)
     recipe = Recipe(modality, checkpoint.name, checkpoint.revision)
     config = checkpoint.settings()
     if modality == "video":
@@ -82,10 +83,6 @@ def make_recipe(modality: str, encoder: str, preset: str | None = None, revision
         word_layer=max(1, round(depth * _DEPTHS[1])),
         preprocessing={"spelling": "ecf", "speakers": "aliases"} | marks,
     )
-
-
-def raw_geometry() -> dict[str, Any]:
-    return {"size": [RAW_SIDE, RAW_SIDE], "fit": "pad", "resize": [RAW_SIDE, RAW_SIDE], "filter": "bicubic"}
 
 
 def is_timm(checkpoint: Checkpoint) -> bool:

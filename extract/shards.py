@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from emocause.data.errors import InputError
 from emocause.data.recipe import Unit
 
-_TYPICAL_SECONDS = 3.0
+TYPICAL_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _costs(units: Sequence[Unit], modality: str) -> list[float]:
         return [sum(len(u.text) + 8 for u in unit.context) for unit in units]
     utterances = [unit.utterances[0] for unit in units]
     sizes = [u.clip.size for u in utterances if u.clip and u.clip.end is None]
-    bytes_a_second = max(1.0, sum(sizes) / max(1, len(sizes))) / _TYPICAL_SECONDS
+    bytes_a_second = max(1.0, sum(sizes) / max(1, len(sizes))) / TYPICAL_SECONDS
     costs = []
     for u in utterances:
         clip = u.clip

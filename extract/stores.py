@@ -15,7 +15,7 @@ from emocause.data.parts import Work
 from emocause.data.recipe import MODALITIES, Recipe, Unit
 from emocause.data.store import Entry, Row
 from emocause.extract.checkpoints import fetch
-from emocause.extract.encoders import load_encoder
+from emocause.extract.encoders import Loader, load_encoder
 from emocause.extract.job import Job, current_recipe, refuse_to_overwrite, summary
 from emocause.extract.recipes import PRESETS, TUNED_HEADS, default_encoder, make_recipe
 from emocause.extract.shards import Shard
@@ -91,19 +91,20 @@ def choose_recipe(work: Work, modality: str, request: Request) -> Recipe:
 
 
 def extract_store(
-    work: Work, recipe: Recipe, device: str = "auto", precision: str = "auto", shard: Shard | None = None
+    work: Work, recipe: Recipe, device: str = "auto", precision: str = "auto", shard: Shard | None = None, load: Loader | None = None
 ) -> list[Entry]:
+    """`load` lets a caller keep an encoder between runs."""
     job = Job(work, recipe, shard)
     clips = [clip for unit in job.todo() if (clip := unit.utterances[0].clip) and clip.digest]
-    if recipe.modality != "text" and clips and not any(os.path.isfile(clip.path) for clip in clips):
+    if recipe.modality in ("audio", "video") and clips and not any(os.path.isfile(clip.path) for clip in clips):
         raise InputError(f"The media is no longer there (first: {clips[0].path}). Set --media to where it is now.")
-    entries = job.run(partial(_compute, recipe, device, precision), partial(_tuned_heads, recipe))
-    log.info("%s: %s", work.path, summary(entries))
+    entries = job.run(partial(computed_here, recipe, device, precision, load=load), partial(_tuned_heads, recipe))
+    log.info("%s: %s", work.path.name, summary(entries))
     return entries
 
 
-def _compute(
-    recipe: Recipe, device: str, precision: str, units: Sequence[Unit]
+def computed_here(
+    recipe: Recipe, device: str, precision: str, units: Sequence[Unit], load: Loader | None = None
 ) -> tuple[Mapping[str, str], Generator[list[Row], None, None]]:
     from emocause.data.hardware import runtimes
     from emocause.extract.encoding import encode_units
@@ -111,7 +112,7 @@ def _compute(
     found = runtimes(device, precision)
     provenance = {"precision": found[0].precision, "device": found[0].device.type}
     provenance |= {name: version(name) for name in ("emocause", "torch", "transformers", "timm", "av")}
-    return provenance, encode_units(units, recipe, found, partial(load_encoder, recipe))
+    return provenance, encode_units(units, recipe, found, load or partial(load_encoder, recipe))
 
 
 def _tuned_heads(recipe: Recipe) -> bytes | None:

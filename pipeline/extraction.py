@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from emocause.data.index import Index, write_index
+from emocause.data.index import write_index
 from emocause.data.readers import read_corpus
 from emocause.data.readers.source import PAUSE
 from emocause.extract.checkpoints import fetch
@@ -11,13 +11,14 @@ from emocause.extract.indexing import log_coverage, updated_index
 from emocause.extract.job import MAX_FAILURES, check_failures
 from emocause.extract.shards import Shard
 from emocause.extract.stores import Request, choose_recipe, extract_store, works
+from emocause.pipeline.forecast import forecast
 
 
 def extract(
     corpus: Sequence[str | Path] | str | Path = (),
     output: str | Path = "features.h5",
     *,
-    media: Sequence[str | Path] = (),
+    media: Sequence[str | Path] | str | Path = (),
     modalities: Sequence[str] = (),
     encoder: str | None = None,
     name: str | None = None,
@@ -26,6 +27,7 @@ def extract(
     overwrite: bool = False,
     shard: str | None = None,
     prepare: bool = False,
+    dry_run: bool = False,
     device: str = "auto",
     precision: str = "auto",
     max_failures: float = MAX_FAILURES,
@@ -35,9 +37,14 @@ def extract(
     """Bring the index at `output` and the chosen stores up to date. Returns each store's path by name."""
     request = Request(modalities, encoder, name, preset, decoder, overwrite)
     part = Shard.parse(shard) if shard else None
-    index = planned_index(corpus, output, media, encoding, pause)
+    files = [corpus] if isinstance(corpus, str | Path) else corpus
+    places = [media] if isinstance(media, str | Path) else media
+    index = updated_index(Path(output), read_corpus(files, encoding, pause), places)
     log_coverage(index)
     jobs = [(work, choose_recipe(work, modality, request)) for modality, work in works(index, request).items()]
+    if dry_run:
+        print(forecast(index, jobs, part))
+        return {}
     write_index(index)
     if prepare:
         for work, recipe in jobs:
@@ -49,15 +56,3 @@ def extract(
         for work, entries in results if not part else ():  # one shard's share says little about the whole
             check_failures(work, entries, max_failures)
     return {work.name: work.path for work, _ in jobs}
-
-
-def planned_index(
-    corpus: Sequence[str | Path] | str | Path,
-    output: str | Path,
-    media: Sequence[str | Path],
-    encoding: str,
-    pause: float,
-) -> Index:
-    files = [corpus] if isinstance(corpus, str | Path) else corpus
-    places = [media] if isinstance(media, str | Path) else media
-    return updated_index(Path(output), read_corpus(files, encoding, pause), places)

@@ -8,8 +8,6 @@ import av
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from emocause.data.recipe import FRAMES
-
 
 @dataclass(frozen=True)
 class Frames:
@@ -20,9 +18,14 @@ class Frames:
     times: np.ndarray  # [16], seconds on the container's clock
 
 
-def sample(times: np.ndarray, start: float, end: float) -> np.ndarray:
-    """Which frames are on screen at the middles of 16 equal parts of start..end, given when each appears."""
-    moments = start + (np.arange(FRAMES) + 0.5) * (end - start) / FRAMES
+def whole_picture(height: int, width: int) -> dict[str, Any]:
+    """The geometry that crops nothing, and fills the rest with black."""
+    return {"size": [height, width], "fit": "pad", "resize": [height, width], "filter": "bicubic"}
+
+
+def sample(times: np.ndarray, count: int, start: float, end: float) -> np.ndarray:
+    """Which frames are on screen at the middles of `count` equal parts of start..end, given when each appears."""
+    moments = start + (np.arange(count) + 0.5) * (end - start) / count
     return np.maximum(np.searchsorted(times, moments + 1e-6, side="right") - 1, 0)
 
 

@@ -22,7 +22,7 @@ class VideoFile:
     """
 
     def __init__(self, path: str, geometry: Mapping[str, Any]) -> None:
-        self._path = path
+        self._path, self._count = path, geometry["frames"]
         self._open()
         if self._stream.width * self._stream.height > MAX_PIXELS:
             raise BadClip(f"picture too large: {self._stream.width}x{self._stream.height} is over 8192x8192")
@@ -87,7 +87,7 @@ class VideoFile:
         self._survey()
 
     def read(self, start: float | None, end: float | None) -> Frames:
-        chosen = sample(self._times, *cut(start, end, self._times[0], self._end, self._shortfall))
+        chosen = sample(self._times, self._count, *cut(start, end, self._times[0], self._end, self._shortfall))
         wanted, order = np.unique(chosen, return_inverse=True)
         pictures = self._by_seeking(self._ticks[wanted].tolist()) if self._seekable else self._in_order(wanted)
         if pictures is None:

@@ -1,5 +1,6 @@
 """Encoders: text, samples or frames to the arrays of a store's rows."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from emocause.data.recipe import Recipe
@@ -8,6 +9,8 @@ from emocause.extract.encoders.base import Encoder
 
 if TYPE_CHECKING:
     from emocause.data.hardware import Runtime
+
+Loader = Callable[["Runtime"], Encoder]
 
 
 def load_encoder(recipe: Recipe, runtime: "Runtime") -> Encoder:
@@ -19,6 +22,10 @@ def load_encoder(recipe: Recipe, runtime: "Runtime") -> Encoder:
         from emocause.extract.encoders.prosody import ProsodyEncoder
 
         return ProsodyEncoder()
+    if recipe.modality == "labels":
+        from emocause.extract.labellers.local import LocalLabeller
+
+        return LocalLabeller(recipe, runtime)
     checkpoint = fetch(recipe.encoder, recipe.revision)
     if recipe.modality == "text":
         from emocause.extract.encoders.text import TextEncoder

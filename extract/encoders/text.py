@@ -19,7 +19,6 @@ from emocause.extract.encoders.text_models import Bert, Padded
 
 # Speakers are renamed as they appear, so that no feature depends on knowing who they are.
 _ALIASES = ("Alex", "Sam", "Jordan", "Taylor", "Chris", "Pat", "Robin", "Casey", "Lee", "Morgan", "Jamie", "Kim")
-_HELD_OUT = ("test", "official")  # nothing is trained on these, so they need no second spelling
 MAX_TOKENS = 512
 
 
@@ -110,7 +109,7 @@ class TextEncoder:
     @torch.inference_mode()
     def encode(self, inputs: Sequence[Unit]) -> list[Arrays]:
         word_layer = self._recipe.word_layer
-        twice = [unit for unit in inputs if self._has_second_spelling(unit)]
+        twice = [unit for unit in inputs if self._recipe.spells_twice(unit)]
         passages = self.passages([*inputs, *twice], [False] * len(inputs) + [True] * len(twice))
         counts = [count for passage in passages for count in passage.word_counts]
         states, word, utterance = self.states(passages, {*self._recipe.layers, *filter(None, [word_layer])})
@@ -125,10 +124,6 @@ class TextEncoder:
             for row, values in zip(rows.values(), np.split(vectors, np.cumsum(counts))):
                 row["words"] = values
         return [row if count else {} for row, count in zip(rows.values(), counts)]
-
-    def _has_second_spelling(self, unit: Unit) -> bool:
-        trainable = self._recipe.context == "conversation" and unit.conversation.split not in _HELD_OUT
-        return trainable and any("!" in u.text for u in unit.context)
 
 
 def _script(unit: Unit, calm: bool) -> tuple[str, np.ndarray, list[int]]:

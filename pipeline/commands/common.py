@@ -51,6 +51,11 @@ class Command(click.Command):
             signal.signal(signal.SIGTERM, before)
 
 
+def refuse_to_replace(output: Path | None, *inputs: Path) -> None:
+    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also the input, which would be lost. Name another output.")
+
+
 command = click.command(cls=Command, context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
 features = click.argument("features", type=PATH)
 device = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")

@@ -29,17 +29,12 @@ from emocause.pipeline.commands import common
 @common.max_failures
 @common.encoding
 @common.pause
-def main(dry_run: bool, **options: Any) -> None:
+def main(**options: Any) -> None:
     """Turn a corpus and its clips into one HDF5 store for each modality.
 
     CORPUS is a table (CSV, TSV, JSON Lines), SemEval JSON, a transcript, subtitles, or a folder of them.
     Leave it out to carry on with what the index remembers.
     """
-    if dry_run:
-        from emocause.pipeline.forecast import forecast
+    from emocause.pipeline.extraction import extract
 
-        click.echo(forecast(**options))
-    else:
-        from emocause.pipeline.extraction import extract
-
-        extract(**options)
+    extract(**options)

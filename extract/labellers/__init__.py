@@ -1,0 +1,3 @@
+"""Language models that name an utterance's emotion: PetKaz's first stage."""
+
+NAME = "labels"

@@ -1,0 +1,116 @@
+"""Joining the stores' opinions, each weighted by what it is worth on dev.
+
+For each stage,  logit = prior + Σ weight[store] × (logit[store] − prior),  over the stores that have the
+row. The weights are not negative and maximise dev likelihood, which also calibrates the result. A store
+that knows nothing gets a weight near 0. Each combination of modalities has its own weights, so that a row
+with no clip is as well calibrated as one with.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from emocause.train.examples import OFFSETS, Examples
+from emocause.train.layers import binary_loss
+from emocause.train.systems.base import Probabilities
+
+_PULL = 2.0  # of the weights towards an even share; it matters only when dev is tiny
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """The logits of S stores."""
+
+    present: Tensor  # [N, S]
+    emotion: Tensor  # [N, emotions, S]
+    candidate: Tensor  # [N, S]
+    cause: Tensor  # [N, OFFSETS, emotions, S]
+
+
+class Fusion(nn.Module):
+    bits: Tensor
+    weights: Tensor
+    emotion_prior: Tensor
+    candidate_prior: Tensor
+    cause_prior: Tensor
+
+    def __init__(self, modalities: Sequence[str], emotions: int) -> None:
+        super().__init__()
+        kinds = sorted(set(modalities))
+        self.register_buffer("bits", torch.tensor([2 ** kinds.index(kind) for kind in modalities]), persistent=False)
+        self.register_buffer("weights", torch.zeros(2 ** len(kinds), 3, len(modalities)))  # [combination, stage, S]
+        self.register_buffer("emotion_prior", torch.zeros(emotions))
+        self.register_buffer("candidate_prior", torch.zeros(1))
+        self.register_buffer("cause_prior", torch.zeros(OFFSETS))
+
+    def _combination(self, present: Tensor) -> Tensor:
+        return torch.stack([bit * present[:, self.bits == bit].any(1) for bit in self.bits.unique()]).sum(0)
+
+    def _evidence(self, opinions: Opinions) -> tuple[Tensor, Tensor, Tensor]:
+        present = opinions.present
+        return (
+            (opinions.emotion - self.emotion_prior[:, None]) * present[:, None],
+            (opinions.candidate - self.candidate_prior) * present,
+            (opinions.cause - self.cause_prior[:, None, None]) * present[:, None, None],
+        )
+
+    def forward(self, opinions: Opinions, near: Tensor) -> Probabilities:
+        weights = self.weights[self._combination(opinions.present)]
+        emotion, candidate, cause = (
+            torch.einsum("n...s,ns->n...", evidence, weights[:, stage])
+            for stage, evidence in enumerate(self._evidence(opinions))
+        )
+        return Probabilities(
+            (emotion + self.emotion_prior).softmax(1),
+            (candidate + self.candidate_prior).sigmoid(),
+            (cause + self.cause_prior[:, None]).sigmoid() * near[..., None],
+        )
+
+    def fit(self, train: Examples, dev: Examples, spellings: Sequence[Opinions]) -> None:
+        """`spellings` are the stores' opinions of dev, once for each way of writing it."""
+        self._fit_priors(train)
+        emotion, candidate, cause = (torch.cat(parts) for parts in zip(*map(self._evidence, spellings)))
+        row = torch.arange(dev.count, device=dev.device).repeat(len(spellings))
+        gold = dev.emotion[row]
+        available = self._combination(spellings[0].present)[row]
+        for combination in range(1, len(self.weights)):
+            used = (self.bits & combination) > 0
+            usable = (available & combination) == combination
+            labelled, linked = usable & (gold >= 0), usable & dev.linked[row]
+            at, column = (dev.near[row] & (linked & (gold > 0))[:, None]).nonzero(as_tuple=True)
+            choice = partial(F.cross_entropy, reduction="sum")
+            stages: list[tuple[Tensor, Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]] = [
+                (emotion[labelled], self.emotion_prior, gold[labelled], choice),
+                (candidate[linked], self.candidate_prior, dev.candidate[row][linked], binary_loss),
+                (cause[at, column, gold[at]], self.cause_prior[column], dev.causes[row[at], column], binary_loss),
+            ]
+            for stage, (evidence, prior, targets, loss) in enumerate(stages):
+                self.weights[combination, stage, used] = _best_weights(evidence[..., used], prior, targets, loss)
+
+    def _fit_priors(self, train: Examples) -> None:
+        counts = torch.bincount(train.emotion[train.emotion >= 0], minlength=len(self.emotion_prior)) + 0.5
+        self.emotion_prior = (counts / counts.sum()).log()
+        self.candidate_prior = ((train.candidate[train.linked].sum() + 0.5) / (train.linked.sum() + 1)).logit()[None]
+        paired = train.linked & (train.emotion > 0)
+        self.cause_prior = ((train.causes[paired].sum(0) + 0.01) / (train.near[paired].sum(0) + 1)).logit()
+
+
+def _best_weights(evidence: Tensor, prior: Tensor, targets: Tensor, loss: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    even = 1 / evidence.shape[-1]
+    roots = torch.full(evidence.shape[-1:], even**0.5, device=evidence.device, requires_grad=True)
+    optimiser = torch.optim.LBFGS([roots], max_iter=50, tolerance_change=1e-7, line_search_fn="strong_wolfe")
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        weights = roots.square()
+        total = loss(prior + (evidence * weights).sum(-1), targets) + _PULL * (weights - even).square().sum()
+        total = total / (1 + len(targets))
+        total.backward()
+        return total
+
+    optimiser.step(objective)
+    return roots.detach().square()
