@@ -64,7 +64,11 @@ def fetch_ecf(folder: Path, mirror: str | None = None, files: Mapping[str, Pinne
         merged = merge(
             (path, replace(version, split=split))
             for conversation in read_corpus([path])
-            for version in (spelled[conversation.id], conversation, replace(clips[conversation.id], pairs=None))
+            for version in (
+                spelled[conversation.id],
+                conversation,
+                replace(clips[conversation.id], pairs=None),
+            )
         )
         items = ",\n".join(json.dumps(spans[c.id], ensure_ascii=False) for c in merged)
         write_file(folder / f"Subtask_1_{split}.json", f"[\n{items}\n]\n")

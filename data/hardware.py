@@ -1,5 +1,7 @@
 """Choosing devices and precision. Shared by extraction and training, which may not import each other."""
 
+import ctypes
+import platform
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -41,6 +43,7 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
     if precision not in ("auto", *DTYPES):
         raise InputError(f'Unknown precision "{precision}". Choose from: auto, {", ".join(DTYPES)}.')
     torch.set_num_threads(min(torch.get_num_threads(), cores()))
+    _keep_freed_memory()
     if gpus and precision == "fp32":
         torch.backends.cudnn.allow_tf32 = False  # on by default, and good to three digits only
     devices = [torch.device(name) for name in choices[device]]
@@ -51,6 +54,14 @@ def training_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
     """Training uses one device, and never fp16, whose gradients would need loss scaling."""
     runtime = runtimes(device, precision)[0]
     return Runtime(runtime.device, "fp32") if runtime.precision == "fp16" else runtime
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again can take a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, value in ((trim_threshold, 2**31 - 1), (top_pad, 2**26), (mmap_threshold, 2**25)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _native_precision(device: torch.device) -> str:

@@ -59,7 +59,11 @@ def bare_rows(unit: Unit, status: Status, reason: str) -> list[Row]:
 
 
 def is_ragged(recipe: Recipe, array: str) -> bool:
-    return array in ("words", "calm") or (recipe.modality, recipe.encoder, array) == ("audio", "raw", "features")
+    return array in ("words", "calm") or (recipe.modality, recipe.encoder, array) == (
+        "audio",
+        "raw",
+        "features",
+    )
 
 
 def read_contents(file: h5py.File) -> Contents:
@@ -138,8 +142,9 @@ class Store:
         """None if the store has no such array."""
         positions = self.positions[rows]
         with hdf5.reading(self.path, "store") as file:
-            prints = take(file["rows/fingerprint"], positions) if len(file["status"]) > max(positions) else []
-            if [value.decode() for value in prints] != [entry.fingerprint for entry in self.entries[rows]]:
+            long_enough = len(file["status"]) > max(positions)
+            prints = [value.decode() for value in take(file["rows/fingerprint"], positions)] if long_enough else None
+            if prints != [entry.fingerprint for entry in self.entries[rows]]:
                 raise InputError(f"{self.path} was replaced while it was being read. Run the command again.")
             return take(file[array], positions) if array in array_names(file) else None
 

@@ -14,9 +14,7 @@ def _with_pairs(conversation: Conversation, subtask: int) -> list[tuple[Utteranc
     by_utterance = defaultdict(list)
     for pair in (conversation.spans if subtask == 1 else conversation.pairs) or ():
         by_utterance[pair.utterance].append(pair)
-    return [
-        (u, sorted(by_utterance[u.id], key=lambda pair: -(pair.probability or 0))) for u in conversation.utterances
-    ]
+    return [(u, sorted(by_utterance[u.id], key=lambda pair: -(pair.probability or 0))) for u in conversation.utterances]
 
 
 def _line(utterance: Utterance, span: tuple[int, int] | None = None) -> str:
@@ -36,7 +34,9 @@ def as_text(conversations: Sequence[Conversation], subtask: int = 2) -> str:
         for utterance, pairs in shown:
             lines.append(_line(utterance))
             for pair in pairs:
-                lines.append(f"    {pair.emotion} {pair.probability:.2f}, because of {_line(by_id[pair.cause], pair.span)}")
+                lines.append(
+                    f"    {pair.emotion} {pair.probability:.2f}, because of {_line(by_id[pair.cause], pair.span)}"
+                )
             if not pairs:
                 lines.append(f"    {utterance.emotion}{'' if conversation.pairs is None else ', with no likely cause'}")
             lines.append("")

@@ -32,10 +32,8 @@ class Tally:
     @property
     def by_label(self) -> dict[str, Figures]:
         total = self.counts.sum(0)
-        return {
-            label: Figures(*map(float, rates), int(support))
-            for label, rates, support in zip(self.labels, _rates(total), total[:, SUPPORT])
-        }
+        by_row = zip(self.labels, _rates(total).tolist(), total[:, SUPPORT])
+        return {label: Figures(p, r, f1, int(support)) for label, (p, r, f1), support in by_row}
 
     @property
     def weighted(self) -> Figures:

@@ -10,6 +10,7 @@ TITLES = {
     "candidate": "Candidate causes",
     "pairing": "Pairing, given gold emotions",
     "pairs": "Emotion-cause pairs (Subtask 2)",
+    "micro": "The same, pooled (micro)",
     "strict": "Cause spans, strict (Subtask 1)",
     "proportional": "Cause spans, proportional (Subtask 1)",
 }
@@ -23,7 +24,11 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def _row(name: str, figures: Figures) -> list[object]:
-    return [name, *(f"{value:.4f}" for value in (figures.precision, figures.recall, figures.f1)), figures.support]
+    return [
+        name,
+        *(f"{value:.4f}" for value in (figures.precision, figures.recall, figures.f1)),
+        figures.support,
+    ]
 
 
 def by_emotion(tallies: Mapping[str, Tally]) -> str:

@@ -37,7 +37,7 @@ def updated_index(path: Path, given: Sequence[Conversation], media: Sequence[str
     places = tuple(os.path.abspath(place) for place in media)
     folders = {split: earlier.media.get(split, ()) for split in order}
     for split in named or order:
-        remembered = () if split in folders and folders[split] else sum(earlier.media.values(), ())
+        remembered = () if folders.get(split) else sum(earlier.media.values(), ())
         folders[split] = places or folders[split] or tuple(dict.fromkeys(remembered))
     located = locate(conversations, folders, earlier.conversations)
     clips = [u.clip for _, u in rows(c for c in located if c.split in (named or order)) if u.clip]
@@ -56,5 +56,10 @@ def log_coverage(index: Index) -> None:
         coverage = f"media for {found:,}, missing for {len(clips) - found - absent:,}, absent for {absent:,}"
         log.info(
             "%s: %s conversations, %s utterances; %s",
-            *(split, f"{len(members):,}", f"{len(clips):,}", "no media" if absent == len(clips) else coverage),
+            *(
+                split,
+                f"{len(members):,}",
+                f"{len(clips):,}",
+                "no media" if absent == len(clips) else coverage,
+            ),
         )

@@ -61,7 +61,9 @@ class Job:
         """Failed rows are tried again, since what failed them (a mount, a server) may have passed."""
 
         def is_open(unit: Unit, entry: Entry | None) -> bool:
-            return entry is None or (self._is_asked(unit) and (entry.status == Status.FAILED or entry.reason == UNASKED))
+            return entry is None or (
+                self._is_asked(unit) and (entry.status == Status.FAILED or entry.reason == UNASKED)
+            )
 
         return [u for u in self._units if any(is_open(u, self._done.get((key, u.fingerprint))) for key in u.keys)]
 
@@ -131,4 +133,6 @@ def failure_summary(entries: Sequence[Entry], limit: float) -> str | None:
 
 def check_failures(work: Work, entries: Sequence[Entry], limit: float) -> None:
     if problem := failure_summary(entries, limit):
-        raise InputError(f"{work.path}: {problem} The work is kept. `inspect-features {work.index.path}` lists the rows.")
+        raise InputError(
+            f"{work.path}: {problem} The work is kept. `inspect-features {work.index.path}` lists the rows."
+        )

@@ -82,7 +82,9 @@ def _video_first(path: Path) -> tuple[bool, Path]:
 
 
 def locate(
-    conversations: Sequence[Conversation], media: Mapping[str, Sequence[str]], earlier: Sequence[Conversation] = ()
+    conversations: Sequence[Conversation],
+    media: Mapping[str, Sequence[str]],
+    earlier: Sequence[Conversation] = (),
 ) -> list[Conversation]:
     """Give each utterance its clip. One with no clip is absent; a clip with no digest is missing.
 

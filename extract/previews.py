@@ -53,5 +53,7 @@ def contact_sheet(index: Index, row: str) -> bytes:
     for at, (picture, time) in enumerate(zip(frames.pictures[frames.order], frames.times)):
         left, top = at % 4 * width, at // 4 * height
         sheet.paste(Image.fromarray(picture), (left, top))
-        ImageDraw.Draw(sheet).text((left + 6, top + 4), f"{time:.3f} s", font_size=14, stroke_width=2, stroke_fill="black")
+        ImageDraw.Draw(sheet).text(
+            (left + 6, top + 4), f"{time:.3f} s", font_size=14, stroke_width=2, stroke_fill="black"
+        )
     return _encoded(sheet, "PNG")

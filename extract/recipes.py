@@ -12,7 +12,11 @@ TUNED_SETTINGS = "emocause.json"
 TUNED_HEADS = "heads.safetensors"
 WINDOW_SECONDS = 30  # Whisper's limit, and a bound on memory for the others
 RAW_SIDE = 224
-DEFAULTS = {"text": "FacebookAI/roberta-base", "audio": "openai/whisper-base", "video": "facebook/dinov2-small"}
+DEFAULTS = {
+    "text": "FacebookAI/roberta-base",
+    "audio": "openai/whisper-base",
+    "video": "facebook/dinov2-small",
+}
 _DEPTHS = (1 / 2, 2 / 3, 11 / 12)  # middle layers hold more of the emotion than the last
 _PILLOW_FILTERS = {0: "point", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "area"}
 
@@ -53,7 +57,9 @@ def make_recipe(modality: str, encoder: str, preset: str | None = None, revision
     built_in = {
         ("audio", "raw"): Recipe("audio", "raw", pooling="none", preprocessing=audio),
         ("audio", "prosody"): Recipe("audio", "prosody", pooling="statistics", preprocessing=windowed),
-        ("video", "raw"): Recipe("video", "raw", pooling="none", preprocessing=video | whole_picture(RAW_SIDE, RAW_SIDE)),
+        ("video", "raw"): Recipe(
+            "video", "raw", pooling="none", preprocessing=video | whole_picture(RAW_SIDE, RAW_SIDE)
+        ),
     }
     if encoder in ("raw", "prosody"):
         if (modality, encoder) not in built_in:

@@ -84,14 +84,21 @@ def choose_recipe(work: Work, modality: str, request: Request) -> Recipe:
         recipe = make_recipe(modality, name, request.preset, usable.revision if usable and same else "")
     if modality == "video" and request.decoder:
         settings = {key: value for key, value in recipe.preprocessing.items() if key != "decoder"}
-        recipe = replace(recipe, preprocessing=settings | ({"decoder": "decord"} if request.decoder == "decord" else {}))
+        recipe = replace(
+            recipe, preprocessing=settings | ({"decoder": "decord"} if request.decoder == "decord" else {})
+        )
     if not request.overwrite:
         refuse_to_overwrite(work, recipe)
     return recipe
 
 
 def extract_store(
-    work: Work, recipe: Recipe, device: str = "auto", precision: str = "auto", shard: Shard | None = None, load: Loader | None = None
+    work: Work,
+    recipe: Recipe,
+    device: str = "auto",
+    precision: str = "auto",
+    shard: Shard | None = None,
+    load: Loader | None = None,
 ) -> list[Entry]:
     """`load` lets a caller keep an encoder between runs."""
     job = Job(work, recipe, shard)

@@ -116,7 +116,12 @@ def tune_encoder(
 
 
 def _about(recipe: Recipe, learned: Sequence[Conversation]) -> dict[str, object]:
-    return {"base": recipe.encoder, "tuned_on": splits(learned), "context": recipe.context, "layers": recipe.layers}
+    return {
+        "base": recipe.encoder,
+        "tuned_on": splits(learned),
+        "context": recipe.context,
+        "layers": recipe.layers,
+    }
 
 
 def _unfreeze(model: nn.Module, depth: int, frozen: int, name: str) -> None:

@@ -8,7 +8,7 @@ from emocause.data.readers import read_corpus
 from emocause.data.readers.source import PAUSE
 from emocause.extract.checkpoints import fetch
 from emocause.extract.indexing import log_coverage, updated_index
-from emocause.extract.job import MAX_FAILURES, check_failures
+from emocause.extract.job import MAX_FAILURES, check_failures, current_recipe
 from emocause.extract.shards import Shard
 from emocause.extract.stores import Request, choose_recipe, extract_store, works
 from emocause.pipeline.forecast import forecast
@@ -50,7 +50,8 @@ def extract(
         for work, recipe in jobs:
             if recipe.revision:
                 fetch(recipe.encoder, recipe.revision)
-            work.announce(recipe)
+            if current_recipe(work) != recipe:
+                work.announce(recipe)
     else:
         results = [(work, extract_store(work, recipe, device, precision, part)) for work, recipe in jobs]
         for work, entries in results if not part else ():  # one shard's share says little about the whole

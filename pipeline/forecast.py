@@ -29,13 +29,13 @@ def forecast(index: Index, jobs: Sequence[tuple[Work, Recipe]], shard: Shard | N
         count = sum(len(unit.owned) for unit in todo)
         lines.append([work.path.name, recipe.encoder, f"{count:,}", f"{sizes[-1] / 1e6:,.1f} MB"])
     folder = next(path for path in (index.path.absolute().parent, *index.path.absolute().parents) if path.exists())
+    peak = sum(sizes) + max(sizes)  # while a store is published, its parts are on the disk too
     missing = sorted({u.clip.path for _, u in rows(index.conversations) if u.clip and not Path(u.clip.path).is_file()})
     return "\n".join(
         [
             table(["store", "encoder", "rows to do", "size"], lines),
             "",
-            # While a store is published, its parts are on the disk too.
-            f"Disk: about {(sum(sizes) + max(sizes)) / 1e6:,.1f} MB at the peak; {shutil.disk_usage(folder).free / 1e6:,.0f} MB free.",
+            f"Disk: about {peak / 1e6:,.1f} MB at the peak; {shutil.disk_usage(folder).free / 1e6:,.0f} MB free.",
             f"Missing media files: {len(missing):,}",
             *(f"  {path}" for path in missing[:_SHOWN]),
         ]

@@ -81,7 +81,9 @@ def as_text(found: dict[str, Any]) -> str:
         settings = {"shape": store["shape"], **store["recipe"], "made with": store["provenance"]}
         text = [f"Store {name}: {store['state']}; {coverage}"]
         text += [f"  {key}: {_plain(value)}" for key, value in settings.items() if value]
-        text += [f"  failed {f['row']}: {f['reason']}" + (f" ({f['clip']})" if f["clip"] else "") for f in store["failures"]]
+        text += [
+            f"  failed {f['row']}: {f['reason']}" + (f" ({f['clip']})" if f["clip"] else "") for f in store["failures"]
+        ]
         blocks.append("\n".join(text))
     return "\n\n".join(blocks)
 

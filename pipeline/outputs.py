@@ -24,15 +24,21 @@ def render(predictions: Sequence[Conversation], kind: str, subtask: int | None =
     if subtask == 1 and all(c.spans is None for c in predictions):
         raise InputError("The model was trained without causes, so it has no spans. Leave out --subtask 1.")
     if kind != "txt" and len({c.id for c in predictions}) < len(predictions):
-        raise InputError(f"Conversation ids repeat across the splits. Set --split to one of: {', '.join(splits(predictions))}.")
+        raise InputError(
+            f"Conversation ids repeat across the splits. Set --split to one of: {', '.join(splits(predictions))}."
+        )
     if kind == "zip":
-        return official.submission(predictions, [subtask] if subtask else [1, 2] if any(c.spans for c in predictions) else [2])
+        return official.submission(
+            predictions, [subtask] if subtask else [1, 2] if any(c.spans for c in predictions) else [2]
+        )
     if kind == "html":
         from emocause.eval.report import prediction_report
         from emocause.extract.previews import thumbnails
 
         return prediction_report(predictions, subtask or 2, thumbnails(predictions))
-    return {"json": official.dumps, "csv": listing.as_csv, "txt": listing.as_text}[kind](predictions, subtask or 2)
+    if kind == "json":
+        return official.dumps(predictions, subtask or 2)
+    return (listing.as_csv if kind == "csv" else listing.as_text)(predictions, subtask or 2)
 
 
 def save_predictions(predictions: Sequence[Conversation], path: str | Path, subtask: int | None = None) -> None:

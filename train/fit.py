@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from emocause.data.corpus import Conversation, emotion_names, rows, splits
+from emocause.data.corpus import Conversation, emotion_names, splits
 from emocause.data.errors import InputError
 from emocause.data.hardware import training_runtime
 from emocause.data.index import Index, read_index
@@ -103,7 +103,11 @@ def fit(
 
 
 def read_part(
-    index: Index, names: Sequence[str], conversations: Sequence[Conversation], emotions: Sequence[str], device: torch.device
+    index: Index,
+    names: Sequence[str],
+    conversations: Sequence[Conversation],
+    emotions: Sequence[str],
+    device: torch.device,
 ) -> Part:
     stores = {name: open_store(index, name, conversations) for name in names}
     inputs = {name: given for name, store in stores.items() if (given := read_input(store, device))}
@@ -127,7 +131,11 @@ def _usable_shapes(train: Part, dev: Part, required: bool, trains_on_labels: boo
     if not shapes or not shapes.keys() & dev.examples.inputs.keys():
         raise InputError("No store has good rows in both train and dev. inspect-features gives the reasons.")
     if train.examples.out_of_reach:
-        log.warning("%d causes lie over %d utterances away, and cannot be learned.", train.examples.out_of_reach, REACH)
+        log.warning(
+            "%d causes lie over %d utterances away, and cannot be learned.",
+            train.examples.out_of_reach,
+            REACH,
+        )
     return shapes
 
 
@@ -174,7 +182,7 @@ def evaluate(model: Model, part: Part) -> dict[str, Figures]:
     if model.description.thresholds and "pairs" in tallies:
         figures["candidate"] = label_figures(examples.candidate, probabilities.candidate > 0.5, examples.linked)
         figures["pairing"] = pairing_figures(examples, probabilities.cause)
-        figures["pairs"] = tallies["pairs"].weighted
+        figures["pairs"], figures["micro"] = tallies["pairs"].weighted, tallies["pairs"].micro
         if any(c.spans for c in gold) and any(c.spans for c in predicted):
             tallies = dict(score(gold, predicted, 1, emotions).tallies)
             figures |= {metric: tallies[metric].weighted for metric in ("strict", "proportional")}

@@ -153,7 +153,7 @@ class _Run:
         self._next_save = time.monotonic() + max(SAVE_SECONDS, 20 * (time.monotonic() - started))
 
     def _load(self, path: Path) -> None:
-        now = {}
+        now: dict[str, Tensor] = {}
         with safe_open(path, "pt") as file:
             self.step, self._loss_sum, self.history = json.loads(file.metadata()["place"])
             for key in file.keys():  # noqa: SIM118 (it is no mapping)

@@ -56,7 +56,9 @@ class Model(nn.Module):
     def examples(self, conversations: Sequence[Conversation], stores: Mapping[str, Store], labelled: bool) -> Examples:
         inputs = {name: given for name, store in stores.items() if (given := read_input(store, self.device))}
         if not inputs:
-            raise InputError(f"No utterance has features in the model's stores ({', '.join(self.description.recipes)}).")
+            raise InputError(
+                f"No utterance has features in the model's stores ({', '.join(self.description.recipes)})."
+            )
         return Examples(conversations, self.description.emotions, inputs, self.device, labelled)
 
     def words(self, examples: Examples, stores: Mapping[str, Store]) -> Words | None:
@@ -105,7 +107,11 @@ def save_model(model: Model, folder: Path, staging: Path, extras: Mapping[str, b
     weights = safetensors.torch.save(model.stored_weights())
     name = f"weights-{hashlib.sha256(weights).hexdigest()[:12]}.safetensors"
     description = {"format_version": FORMAT_VERSION, "weights": name, **asdict(model.description)}
-    for file, content in {name: weights, **extras, DESCRIPTION: json.dumps(description, indent=1) + "\n"}.items():
+    for file, content in {
+        name: weights,
+        **extras,
+        DESCRIPTION: json.dumps(description, indent=1).encode(),
+    }.items():
         write_file(staging / file, content)
     tuned = [r for r in model.description.recipes.values() if "tuned_on" in r.preprocessing]
     for recipe in tuned:
@@ -136,7 +142,14 @@ def load_model(folder: Path, device: torch.device) -> Model:
         values["thresholds"] = values["thresholds"] and Thresholds(**values["thresholds"])
         model = Model(Description(**values))
         model.load_state_dict(safetensors.torch.load(weights))
-    except (ValueError, KeyError, TypeError, RuntimeError, FileNotFoundError, safetensors.SafetensorError) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+        FileNotFoundError,
+        safetensors.SafetensorError,
+    ) as error:
         detail = f"{type(error).__name__}: {' '.join(str(error).split())[:120]}"
         raise InputError(f"{folder} is damaged ({detail}). Copy it again, or run fit-stages.") from None
     return model.to(device).eval()

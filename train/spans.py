@@ -17,7 +17,7 @@ from emocause.train.inputs import Standardiser
 from emocause.train.layers import BiLSTM, Dropout
 from emocause.train.loop import Schedule, Stage
 
-SCHEDULE = Schedule(epochs=4, learning_rate=3e-3, batch_size=64, weight_decay=0.1, min_steps=100)
+SCHEDULE = Schedule(epochs=3, learning_rate=3e-3, batch_size=64, weight_decay=1.0, min_steps=100)
 RELATIONS = 3  # the cause comes before the emotion, is the same utterance, or comes after
 CHOICES = 8  # the likeliest spans kept for each
 _MARKS = {mark: at for at, mark in enumerate([".", ",", "!", "?", "...", '"'], 2)}
@@ -86,7 +86,7 @@ class SpanHead(nn.Module):
         super().__init__()
         self.width = width
         self.standardise = Standardiser(width)
-        self.project = nn.Sequential(Dropout(0.25), nn.Linear(width, _WIDTH))
+        self.project = nn.Sequential(Dropout(0.4), nn.Linear(width, _WIDTH))
         self.kind = nn.Embedding(len(_MARKS) + 3, _WIDTH)
         self.lstm = BiLSTM(_WIDTH, _LSTM, layers=1, dropout=0.0)
         self.out = nn.Sequential(Dropout(0.2), nn.Linear(2 * _LSTM, 3 * (RELATIONS + 1)))

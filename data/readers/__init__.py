@@ -39,9 +39,7 @@ READERS: dict[str, Callable[[Source], list[Conversation]]] = {
 }
 
 
-def read_corpus(
-    arguments: Iterable[str | Path], encoding: str = "utf-8", pause: float = PAUSE
-) -> list[Conversation]:
+def read_corpus(arguments: Iterable[str | Path], encoding: str = "utf-8", pause: float = PAUSE) -> list[Conversation]:
     """Read and merge files and folders, each given as `PATH` or `SPLIT=PATH`."""
     found = []
     for argument in arguments:

@@ -58,7 +58,10 @@ def delimited(source: Source) -> Iterator[Record]:
                 problem = f"it has {len(cells)} cells and the header has {len(columns)}."
                 raise source.error(f"row {number}", f"{problem} Quote any text that holds {delimiter!r}.")
             if any(cell.strip() for cell in cells) and [_column(cell) for cell in cells] != columns:
-                yield f"row {number}", dict(itertools.zip_longest(columns, cells[: len(columns)], fillvalue=""))
+                yield (
+                    f"row {number}",
+                    dict(itertools.zip_longest(columns, cells[: len(columns)], fillvalue="")),
+                )
     except csv.Error as error:
         problem = f'its quotation marks do not pair up ({error}). Inside a quoted cell, write " as "".'
         raise source.error(f"row {number + 1}", problem) from None

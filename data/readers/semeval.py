@@ -18,9 +18,7 @@ def read(source: Source) -> list[Conversation]:
     return parsed
 
 
-def parse(
-    source: Source, items: Any, texts: Mapping[str, Mapping[str, str]] | None = None
-) -> list[Conversation]:
+def parse(source: Source, items: Any, texts: Mapping[str, Mapping[str, str]] | None = None) -> list[Conversation]:
     """`texts` gives each conversation's utterances by id, for predictions that do not repeat them."""
     if not isinstance(items, list):
         raise source.error("", 'expected a JSON list of objects with "conversation_ID".')

@@ -100,7 +100,11 @@ def _row(place: str, cells: dict[str, Any], position: str) -> _Row:
     if media.file and media.start is not None and media.end is not None and media.end < media.start:
         raise ValueError(f"it ends ({media.end} s) before it starts ({media.start} s). Mend the times.")
     name = _required(cells, "utterance") or position
-    speaker, text, emotion = clean(cells.get("speaker")), clean(cells.get("text")), label(cells.get("emotion"))
+    speaker, text, emotion = (
+        clean(cells.get("speaker")),
+        clean(cells.get("text")),
+        label(cells.get("emotion")),
+    )
     causes, spans = _items(cells.get("causes"), r"[\s,;\[\]]+"), _items(cells.get("spans"), r"\|")
     if (causes or spans) and not emotion:
         raise ValueError('it has causes but no emotion. Fill in its "emotion" cell.')

@@ -7,7 +7,15 @@ import av
 import numpy as np
 
 from emocause.data.recipe import SAMPLE_RATE
-from emocause.extract.decode.container import BadClip, Extent, check_length, cut, main_stream, open_media, origin
+from emocause.extract.decode.container import (
+    BadClip,
+    Extent,
+    check_length,
+    cut,
+    main_stream,
+    open_media,
+    origin,
+)
 
 _RESAMPLING = {
     "rematrix_maxval": "1",  # the downmix of `ffmpeg -ac 1`, which for float output would not be normalised

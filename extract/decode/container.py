@@ -69,12 +69,15 @@ class Extent:
         container = self.container
         kind = container.format.name.split(",")[0]
         declared = (container.duration or 0) / av.time_base
+        size = container.size or 0
         found = self.end - min(0.0, origin(container))
-        if kind in _DECLARE_DURATION and found < declared - SLACK:
+        # An MP3 states its length in the header that also names its encoder.
+        states_it = kind in _DECLARE_DURATION or (kind == "mp3" and "encoder" in container.streams[0].metadata)
+        if states_it and found < declared - SLACK:
             return f"cut short: {found:.2f} s of {declared:.2f} s"
-        if kind == "mov" and any(0 < entry.pos + entry.size > container.size for entry in self._last_entries()):
+        if kind == "mov" and any(entry.pos + entry.size > size for entry in self._last_entries()):
             return "cut short: its index points past its end"
-        if kind in ("wav", "avi") and container.size + 1 < _riff_size(container.name.removeprefix("file:")):
+        if kind in ("wav", "avi") and size + 1 < _riff_size(container.name.removeprefix("file:")):
             return "cut short: smaller than its header says"
         return "cut short: its last packet is incomplete" if self.torn and kind != "wav" else None
 
@@ -89,7 +92,9 @@ def _riff_size(path: str) -> int:
     return size + 8 if tag == b"RIFF" and size < 0x7FFF0000 else 0
 
 
-def cut(start: float | None, end: float | None, first: float, last: float, shortfall: str | None) -> tuple[float, float]:
+def cut(
+    start: float | None, end: float | None, first: float, last: float, shortfall: str | None
+) -> tuple[float, float]:
     """The part of a track, which runs from `first` to `last`, that an utterance takes."""
     if shortfall and (end is None or end > last):
         raise BadClip(shortfall)

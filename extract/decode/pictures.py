@@ -39,8 +39,8 @@ class Scaler:
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         transposed, flips = _orientation(frame)
-        turn = slice(None, None, -1 if transposed else 1)
-        height, width = self._scaled(*(frame.height, frame.width * self._pixel_aspect)[turn])[turn]
+        shown = frame.height, frame.width * self._pixel_aspect
+        height, width = self._scaled(*shown[::-1])[::-1] if transposed else self._scaled(*shown)
         flags = self._filter | Interpolation.FULL_CHR_H_INT
         picture = self._reformatter.reformat(frame, width, height, "rgb24", interpolation=flags, threads=1).to_ndarray()
         return _centre(np.flip(picture.swapaxes(0, 1) if transposed else picture, flips), *self._geometry["size"])

@@ -61,7 +61,7 @@ class VideoFile:
         step = round(1 / ((self._stream.guessed_rate or 25) * (self._stream.time_base or 1)))
         for packet in self._container.demux():
             extent.add(packet)
-            if packet.stream_index != self._stream.index:
+            if packet.stream.index != self._stream.index:  # a final, empty packet has no `stream_index`
                 continue
             if not self._seekable:
                 for frame in self._decode(packet):

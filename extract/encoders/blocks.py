@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from emocause.data.hardware import Runtime
 
 Layer = Callable[[Tensor], Tensor]
+_PLAIN_ATTENTION = 512  # tokens; past this the scores no longer fit the cache
 _ROW_STEP = 32  # oneDNN compiles a kernel for each shape, so the number of rows is rounded up to few values
 
 
@@ -43,8 +44,8 @@ class Dense:
         if not self._packed:
             x = F.linear(x, self._weight, self._bias)
             return F.gelu(x) if self._gelu else x
-        activation = ("gelu", [], "none") if self._gelu else ("none", [], "")
-        return torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._weight, self._bias, *activation)
+        activation, algorithm = ("gelu", "none") if self._gelu else ("none", "")
+        return torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._weight, self._bias, activation, [], algorithm)
 
 
 def _onednn_takes(precision: str) -> bool:
@@ -93,11 +94,19 @@ class Block:
 
 
 def _attention(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    return F.scaled_dot_product_attention(q, k, v, bias)
+    """[sequences, heads, length, head width]. In bf16 on a CPU, two plain products beat the fused kernel."""
+    if q.device.type != "cpu" or q.dtype != torch.bfloat16 or q.shape[2] > _PLAIN_ATTENTION:
+        return F.scaled_dot_product_attention(q, k, v, bias)
+    scores = (q * q.shape[-1] ** -0.5) @ k.contiguous().mT
+    return (scores if bias is None else scores + bias).softmax(-1) @ v.contiguous()
 
 
 def run(
-    blocks: Sequence[Block], x: Tensor, lengths: Sequence[int], layers: Collection[int], last_norm: Layer | None = None
+    blocks: Sequence[Block],
+    x: Tensor,
+    lengths: Sequence[int],
+    layers: Collection[int],
+    last_norm: Layer | None = None,
 ) -> dict[int, Tensor]:
     """The states [tokens, width] at `layers`, where 0 is `x`. Stops at the last that is asked for.
 

@@ -8,7 +8,12 @@ import transformers
 from emocause.data.errors import InputError
 from emocause.extract.checkpoints import Checkpoint
 
-_UNUSED = ("pooler.", "masked_spec_embed", "mask_token", "num_batches_tracked")  # no feature passes through these
+_UNUSED = (
+    "pooler.",
+    "masked_spec_embed",
+    "mask_token",
+    "num_batches_tracked",
+)  # no feature passes through these
 
 
 def load_part(loader: str, checkpoint: Checkpoint, purpose: str, **options: Any) -> Any:
@@ -19,7 +24,9 @@ def load_part(loader: str, checkpoint: Checkpoint, purpose: str, **options: Any)
         return getattr(transformers, loader).from_pretrained(checkpoint.folder, trust_remote_code=False, **options)
     except Exception as error:  # each architecture and weight format raises its own kinds
         detail = str(error).strip().split("\n")[0][:200]
-        raise InputError(f"{checkpoint.name} cannot be loaded for {purpose} ({detail}). Choose another model.") from None
+        raise InputError(
+            f"{checkpoint.name} cannot be loaded for {purpose} ({detail}). Choose another model."
+        ) from None
 
 
 def load_model(checkpoint: Checkpoint, purpose: str, loader: str = "AutoModel") -> Any:

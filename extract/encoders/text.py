@@ -18,7 +18,20 @@ from emocause.extract.encoders.library import load_model, load_tokenizer
 from emocause.extract.encoders.text_models import Bert, Padded
 
 # Speakers are renamed as they appear, so that no feature depends on knowing who they are.
-_ALIASES = ("Alex", "Sam", "Jordan", "Taylor", "Chris", "Pat", "Robin", "Casey", "Lee", "Morgan", "Jamie", "Kim")
+_ALIASES = (
+    "Alex",
+    "Sam",
+    "Jordan",
+    "Taylor",
+    "Chris",
+    "Pat",
+    "Robin",
+    "Casey",
+    "Lee",
+    "Morgan",
+    "Jamie",
+    "Kim",
+)
 MAX_TOKENS = 512
 
 
@@ -128,7 +141,9 @@ class TextEncoder:
 
 def _script(unit: Unit, calm: bool) -> tuple[str, np.ndarray, list[int]]:
     """The unit as `Name: text` lines; for each end offset in it, the owned word there or -1; and word counts."""
-    pieces, owners, counts = [], [], []
+    pieces: list[str] = []
+    owners: list[int] = []
+    counts: list[int] = []
     for at, utterance, speaker in zip(unit.seen, unit.context, speaker_numbers(unit.context)):
         words = [token.text for token in spelling.tokens(utterance.text)]
         rounds, alias = divmod(speaker, len(_ALIASES))

@@ -29,7 +29,9 @@ def ask_all(units: Sequence[Unit], recipe: Recipe, url: str, workers: int) -> Ge
     # The client insists on a key, and a local server needs none.
     client = openai.OpenAI(base_url=url, api_key=os.environ.get(KEY) or "none", timeout=_TIMEOUT)
     with client, ThreadPoolExecutor(workers) as pool:
-        while running := running | {pool.submit(_ask, client, recipe, u) for u in islice(waiting, workers - len(running))}:
+        while running := running | {
+            pool.submit(_ask, client, recipe, u) for u in islice(waiting, workers - len(running))
+        }:
             finished, running = wait(running, return_when=FIRST_COMPLETED)
             for future in sorted(finished, key=lambda future: future.exception() is not None):
                 yield future.result()
@@ -47,9 +49,13 @@ def _ask(client: openai.OpenAI, recipe: Recipe, unit: Unit) -> list[Row]:
         )
         answer = reply.choices[0].message.content or ""
     except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-        raise InputError(f"The endpoint refused the key (HTTP {error.status_code}). Set {KEY} to one it accepts.") from None
+        raise InputError(
+            f"The endpoint refused the key (HTTP {error.status_code}). Set {KEY} to one it accepts."
+        ) from None
     except openai.NotFoundError:
-        raise InputError(f'The endpoint does not know that path or "{recipe.encoder}". Check --endpoint and --model.') from None
+        raise InputError(
+            f'The endpoint does not know that path or "{recipe.encoder}". Check --endpoint and --model.'
+        ) from None
     except openai.APIStatusError as error:
         return bare_rows(unit, Status.FAILED, f"HTTP {error.status_code}")
     except openai.APITimeoutError:

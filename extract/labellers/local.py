@@ -77,8 +77,14 @@ class Scorer:
         for stem in self._stems:
             ids, mask = self._padded([[*prompt, *stem] for prompt in prompts], "left")
             if ids.shape[1] > getattr(model.config, "max_position_embeddings", ids.shape[1]):
-                raise InputError(f"A prompt has {ids.shape[1]} tokens, more than the model takes. Choose another model.")
-            given = {"input_ids": ids, "attention_mask": mask, "position_ids": (mask.cumsum(1) - 1).clamp(min=0)}
+                raise InputError(
+                    f"A prompt has {ids.shape[1]} tokens, more than the model takes. Choose another model."
+                )
+            given = {
+                "input_ids": ids,
+                "attention_mask": mask,
+                "position_ids": (mask.cumsum(1) - 1).clamp(min=0),
+            }
             logits.append(model(**given, use_cache=False, logits_to_keep=len(stem) + 1).logits)
         return logits
 
@@ -115,7 +121,9 @@ class LocalLabeller:
     def encode(self, inputs: Sequence[Unit]) -> list[Arrays]:
         votes: list[list[Tensor]] = [[] for _ in inputs]
         for scorer, seen in self._members:
-            unseen = [at for at, unit in enumerate(inputs) if (unit.conversation.split, unit.conversation.id) not in seen]
+            unseen = [
+                at for at, unit in enumerate(inputs) if (unit.conversation.split, unit.conversation.id) not in seen
+            ]
             for at, scores in zip(unseen, scorer([inputs[at] for at in unseen]).cpu() if unseen else ()):
                 votes[at].append(scores)
         return [{"features": torch.stack(v).mean(0, keepdim=True).log_softmax(1).numpy()} if v else {} for v in votes]

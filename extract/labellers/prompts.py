@@ -44,7 +44,9 @@ class Prompt:
 
     def text(self, unit: Unit) -> str:
         """For a model with no chat template."""
-        shots = [f"{_exchange(previous, target)}\n{self._question} {emotion}" for previous, target, emotion in self.examples]
+        shots = [
+            f"{_exchange(previous, target)}\n{self._question} {emotion}" for previous, target, emotion in self.examples
+        ]
         return "\n\n".join([*shots, f"{_exchange(*_lines(unit))}\n{self._question}"])
 
     def parse(self, answer: str) -> str | None:

@@ -13,6 +13,7 @@ import click
 from emocause.data.errors import InputError
 
 PATH = click.Path(path_type=Path)
+SYSTEMS = click.Choice(["joint", "utterance", "bilstm", "bilstm-crf", "petkaz"])
 STOPPED = 128 + signal.SIGTERM
 
 
@@ -71,7 +72,10 @@ pause = click.option(
     help="Seconds of silence that end a conversation, in a recording with no conversation ids.",
 )
 media = click.option(
-    "--media", multiple=True, type=PATH, help="A folder of clips or episodes, or the recording that subtitles go with."
+    "--media",
+    multiple=True,
+    type=PATH,
+    help="A folder of clips or episodes, or the recording that subtitles go with.",
 )
 max_failures = click.option(
     "--max-failures",
@@ -79,3 +83,5 @@ max_failures = click.option(
     default=0.05,
     help="The share of rows that may fail before the run exits non-zero.",
 )
+epochs = click.option("--epochs", type=click.IntRange(1), help="For every stage.  [default: the system's own]")
+paper_settings = click.option("--paper-settings", is_flag=True, help="The widths and schedule of the paper's own code.")

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -5,30 +6,46 @@ import click
 from emocause.pipeline.commands import common
 
 
+def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
+    """What to extract, which submit-slurm takes too."""
+    options = [
+        click.argument("corpus", nargs=-1, metavar="[[SPLIT=]CORPUS]..."),
+        click.option(
+            "-o",
+            "--output",
+            type=common.PATH,
+            default="features.h5",
+            help="The index. Stores stand beside it.",
+        ),
+        common.media,
+        click.option(
+            "--modality",
+            "modalities",
+            multiple=True,
+            type=click.Choice(["text", "audio", "video"]),
+            help="[default: every one that has input]",
+        ),
+        click.option("--encoder", help='A hub id, a folder, "prosody" or "raw".'),
+        click.option("--name", help="The store's name.  [default: the modality, after any preset]"),
+        click.option("--preset", type=click.Choice(["lastresort", "petkaz"]), help="A paper's encoders and pooling."),
+        click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]"),
+        common.overwrite,
+        common.precision,
+        common.max_failures,
+        common.encoding,
+        common.pause,
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 @common.command
-@click.argument("corpus", nargs=-1, metavar="[[SPLIT=]CORPUS]...")
-@click.option("-o", "--output", type=common.PATH, default="features.h5", help="The index. Stores stand beside it.")
-@common.media
-@click.option(
-    "--modality",
-    "modalities",
-    multiple=True,
-    type=click.Choice(["text", "audio", "video"]),
-    help="[default: every one that has input]",
-)
-@click.option("--encoder", help='A hub id, a folder, "prosody" or "raw".')
-@click.option("--name", help="The store's name.  [default: the modality, after any preset]")
-@click.option("--preset", type=click.Choice(["lastresort", "petkaz"]), help="A paper's encoders and pooling.")
-@click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]")
-@common.overwrite
+@extraction_options
 @click.option("--shard", metavar="I/N", help="Do one part of the work, counted from 0. A run without it merges.")
 @click.option("--prepare", is_flag=True, help="Only write the index and fetch the weights.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
 @common.device
-@common.precision
-@common.max_failures
-@common.encoding
-@common.pause
 def main(**options: Any) -> None:
     """Turn a corpus and its clips into one HDF5 store for each modality.
 

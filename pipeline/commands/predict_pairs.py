@@ -8,7 +8,9 @@ from emocause.pipeline.commands import common
 
 @common.command
 @click.argument("source", metavar="INPUT", type=common.PATH)
-@click.option("--model", type=common.PATH, help="A folder from fit-stages.  [default: the ready model for English text]")
+@click.option(
+    "--model", type=common.PATH, help="A folder from fit-stages.  [default: the ready model for English text]"
+)
 @click.option("--split", help="[default: test where there is one, else everything]")
 @click.option("--subtask", type=click.IntRange(1, 2), help="1 gives cause spans.  [default: 2; both in a zip]")
 @click.option("-o", "--output", type=common.PATH, help="Ends in .json, .zip, .csv, .html or .txt.")
@@ -19,7 +21,13 @@ from emocause.pipeline.commands import common
 @common.encoding
 @common.pause
 def main(
-    source: Path, model: Path | None, subtask: int | None, output: Path | None, device: str, precision: str, **options: Any
+    source: Path,
+    model: Path | None,
+    subtask: int | None,
+    output: Path | None,
+    device: str,
+    precision: str,
+    **options: Any,
 ) -> None:
     """Find the emotions in conversations, and their causes.
 

@@ -33,8 +33,12 @@ def main(gold: Path, prediction: Path, second: Path | None, as_json: bool, repor
     if second:
         other = score(gold, second, **options)
         comparisons = scores.compare(other)
-        figures |= {"second": other.to_dict(), "comparison": {name: asdict(c) for name, c in comparisons.items()}}
-        text = f"{prediction}\n\n{text}\n\n{second}\n\n{tables.by_emotion(other.tallies)}\n\n{tables.comparison(comparisons)}"
+        figures |= {
+            "second": other.to_dict(),
+            "comparison": {name: asdict(c) for name, c in comparisons.items()},
+        }
+        parts = [prediction, text, second, tables.by_emotion(other.tallies), tables.comparison(comparisons)]
+        text = "\n\n".join(map(str, parts))
     if report:
         from emocause.eval.report import score_report
 

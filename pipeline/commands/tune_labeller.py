@@ -11,7 +11,10 @@ from emocause.pipeline.commands import common
 @click.option("-o", "--output", type=common.PATH, default="labeller", help="The folder to write.")
 @click.option("--model", default="google/flan-t5-base", help="A hub id or folder.")
 @click.option(
-    "--folds", type=click.IntRange(1), default=2, help="Adapters, each tuned without one fold. 1 tunes one on all rows."
+    "--folds",
+    type=click.IntRange(1),
+    default=2,
+    help="Adapters, each tuned without one fold. 1 tunes one on all rows.",
 )
 @click.option("--epochs", type=click.IntRange(1), default=1)
 @click.option("--learning-rate", type=click.FloatRange(0, min_open=True), default=1e-3)

@@ -86,7 +86,12 @@ class Fusion(nn.Module):
             stages: list[tuple[Tensor, Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]] = [
                 (emotion[labelled], self.emotion_prior, gold[labelled], choice),
                 (candidate[linked], self.candidate_prior, dev.candidate[row][linked], binary_loss),
-                (cause[at, column, gold[at]], self.cause_prior[column], dev.causes[row[at], column], binary_loss),
+                (
+                    cause[at, column, gold[at]],
+                    self.cause_prior[column],
+                    dev.causes[row[at], column],
+                    binary_loss,
+                ),
             ]
             for stage, (evidence, prior, targets, loss) in enumerate(stages):
                 self.weights[combination, stage, used] = _best_weights(evidence[..., used], prior, targets, loss)

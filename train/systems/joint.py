@@ -13,7 +13,7 @@ from emocause.train.systems.base import Options, Probabilities, Shape, System, g
 from emocause.train.systems.fusion import Fusion, Opinions
 from emocause.train.systems.joint_network import JointNetwork
 
-SCHEDULE = Schedule(epochs=6, learning_rate=1e-3, weight_decay=0.1, min_steps=190)
+SCHEDULE = Schedule(epochs=6, learning_rate=1e-3, weight_decay=1.0, min_steps=190)
 CALM_SHARE = 0.5  # of the conversations that are read without their "!" in each epoch
 
 
@@ -24,7 +24,9 @@ class Joint(System):
     def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], options: Options) -> None:
         super().__init__(shapes, emotions, options)
         self.networks = nn.ModuleList(
-            nn.ModuleList(JointNetwork(shape.width, len(emotions)) for _ in range(1 if shape.tuned else options.members))
+            nn.ModuleList(
+                JointNetwork(shape.width, len(emotions)) for _ in range(1 if shape.tuned else options.members)
+            )
             for shape in shapes.values()
         )
         self.fusion = Fusion([shape.modality for shape in shapes.values()], len(emotions))

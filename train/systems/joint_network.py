@@ -15,12 +15,11 @@ from emocause.train.systems.base import band
 @dataclass(frozen=True)
 class JointSettings:
     width: int = 192
-    pair_width: int = 96
+    pair_width: int = 128
     heads: int = 4
-    input_dropout: float = 0.3
-    dropout: float = 0.2
+    input_dropout: float = 0.5
+    dropout: float = 0.3
     candidate_weight: float = 0.3
-    pair_weight: float = 1.0
 
 
 SETTINGS = JointSettings()
@@ -75,7 +74,11 @@ class JointNetwork(nn.Module):
         a, a_match = as_utterance.index_select(0, utterance).chunk(2, -1)
         b, b_match = as_cause.index_select(0, cause).chunk(2, -1)
         scores = self.pair(F.gelu(a + b + a_match * b_match + self.relation(relation)))
-        return self.emotion(x), self.candidate(x)[:, 0], scores[:, 1:] + scores[:, :1] + self.pair_bias(relation)
+        return (
+            self.emotion(x),
+            self.candidate(x)[:, 0],
+            scores[:, 1:] + scores[:, :1] + self.pair_bias(relation),
+        )
 
     def logits(self, values: Tensor, present: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """As `forward`, with the causes of every utterance as a band [n, OFFSETS, emotions]."""
@@ -91,5 +94,5 @@ class JointNetwork(nn.Module):
         return (
             F.cross_entropy(emotion, batch.emotion.where(present, UNLABELLED), reduction="sum")
             + self.settings.candidate_weight * binary_loss(candidate[linked], batch.candidate[linked])
-            + self.settings.pair_weight * binary_loss(given, batch.causes[pairs])
+            + binary_loss(given, batch.causes[pairs])
         )

@@ -47,7 +47,9 @@ class Extractor(nn.Module):
         if pairs.sum() < 2:  # batch norm has no statistics of one
             return torch.zeros(())
         emotion = F.one_hot(batch.emotion[pair_indices(pairs)[0]], self.emotions).float()
-        return F.cross_entropy(self.out(self(examples, batch, pairs) + self.emotion(emotion)), batch.causes[pairs].long())
+        return F.cross_entropy(
+            self.out(self(examples, batch, pairs) + self.emotion(emotion)), batch.causes[pairs].long()
+        )
 
     def probabilities(self, examples: Examples) -> Tensor:
         """[N, OFFSETS, emotions]."""
@@ -74,14 +76,18 @@ class PetKaz(System):
         if len(self.labels) > 1 or not features:
             raise InputError("petkaz takes a store of features and at most one of labels. Name them with --use.")
         if self.labels and set(shapes[self.labels[0]].labels) != set(emotions):
-            raise InputError(f'The store "{self.labels[0]}" has other emotions than the corpus. Run label-emotions again.')
+            raise InputError(
+                f'The store "{self.labels[0]}" has other emotions than the corpus. Run label-emotions again.'
+            )
         self.extractor = Extractor(Concatenation(features, 0.0), len(emotions))
         self.stand_in = None if self.labels else Tagger(Concatenation(features, 0.3), len(emotions), 128)
 
     def fit(self, train: Examples, dev: Examples, trainer: Trainer, heads: Mapping[str, Mapping[str, Tensor]]) -> None:
         schedule = PAPER if self.options.paper_settings else QUICK
         if self.stand_in is not None:
-            log.warning("There is no store of labels (label-emotions), so a dense layer stands in for the language model.")
+            log.warning(
+                "There is no store of labels (label-emotions), so a dense layer stands in for the language model."
+            )
             self.stand_in.features.standardise_on(train)
             trainer.fit(self.stand_in.emotion_stage(train, dev, QUICK))
         if train.linked.any():

@@ -36,7 +36,10 @@ class Concatenation(nn.Module):
         for (name, width), standardise in zip(self._widths.items(), self.standardisers):
             if given := examples.inputs.get(name):
                 present = given.present[batch.rows, None]
-                parts += [self.dropout(standardise(given.take(batch.rows, batch.calm))).mul_(present), ~present]
+                parts += [
+                    self.dropout(standardise(given.take(batch.rows, batch.calm))).mul_(present),
+                    ~present,
+                ]
             else:
                 parts.append(F.pad(torch.ones(len(batch.rows), 1, device=examples.device), (width, 0)))
         return torch.cat([part.float() for part in parts], 1)

@@ -1,0 +1,67 @@
+# Every target sets up .venv by itself, and can be run again to carry on where it stopped.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+# A folder from fetch-ecf. It is downloaded if it is not there; FROM names a mirror or a local copy.
+CORPUS ?= runs/corpus
+RUN ?= runs/ecf
+FEATURES := $(RUN)/features.h5
+CLIPS := $(if $(MEDIA),--media "$(MEDIA)")
+TRAINING := $(addprefix --train-on ,$(TRAIN_ON))
+
+.PHONY: demo test lint corpus ecf papers best ready bench
+
+demo: $(INSTALLED)
+	$(BIN)/python -m emocause.pipeline.demo runs/demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+# mypy does not follow setuptools' package-dir, so it is shown the folders under their installed names.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/types/emocause
+	for folder in data eval extract pipeline slurm train; do ln -sfn ../../../$$folder build/types/emocause/$$folder; done
+	MYPYPATH=build/types $(BIN)/mypy -p emocause
+	MYPYPATH=build/types $(BIN)/mypy bench tools
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+corpus: $(INSTALLED)
+	@ls "$(CORPUS)"/Subtask_2_test.json >/dev/null 2>&1 || test "$(origin CORPUS)" != file || \
+		$(BIN)/fetch-ecf "$(CORPUS)" $(if $(FROM),--from "$(FROM)")
+
+# The defaults on ECF. MEDIA=folder adds audio and video.
+ecf: corpus
+	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) $(CLIPS)
+	$(BIN)/fit-stages $(FEATURES) -o $(RUN)/model
+	for subtask in 1 2; do \
+		$(BIN)/predict-pairs --model $(RUN)/model $(FEATURES) --subtask $$subtask -o $(RUN)/Subtask_$${subtask}_pred.json && \
+		$(BIN)/score-pairs $(FEATURES) $(RUN)/Subtask_$${subtask}_pred.json || exit 1; \
+	done
+
+# Both papers' tables, from text. ENCODER= swaps LastResort's text encoder, and SEEDS="0 1 2" adds seeds.
+SEEDS ?= 0
+GRID := $(BIN)/run-grid $(FEATURES) $(addprefix --seed ,$(SEEDS))
+papers: corpus
+	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text
+	$(BIN)/extract-features -o $(FEATURES) --modality text --preset petkaz
+	$(BIN)/extract-features -o $(FEATURES) --modality text --preset lastresort $(if $(ENCODER),--encoder "$(ENCODER)")
+	$(BIN)/label-emotions $(FEATURES) --split test --name zero-shot
+	$(BIN)/label-emotions $(FEATURES) --split test --name few-shot --few-shot
+	$(BIN)/tune-labeller $(FEATURES) -o $(RUN)/labeller
+	$(BIN)/label-emotions $(FEATURES) --split dev --split test --model $(RUN)/labeller
+	$(GRID) -o $(RUN)/grid
+	$(GRID) -o $(RUN)/grid-default-store --use text --system utterance --system bilstm --system bilstm-crf
+
+# The model that predict-pairs uses when it is given none.
+ready: corpus
+	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text
+	$(BIN)/fit-stages $(FEATURES) -o pipeline/ready --use text
+
+bench: $(INSTALLED)
+	$(BIN)/python -m bench $(ONLY)

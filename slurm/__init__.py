@@ -1,0 +1,1 @@
+"""The batch script that `submit-slurm` submits."""

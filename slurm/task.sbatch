@@ -1,0 +1,38 @@
+#!/bin/bash
+# Runs one emocause command, and requeues it near the time limit or on pre-emption.
+# The command saves its work on SIGTERM and carries on when it is run again.
+#
+#   sbatch --array=0-7 task.sbatch extract-features --modality video --shard TASK/8
+#
+# TASK/N becomes this array task's shard. N is written out, since a partial array (--array=3,7) has another size.
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@120
+set -u
+max_requeues=${EMOCAUSE_MAX_REQUEUES:-20}
+
+# Requeueing $SLURM_JOB_ID could requeue the whole array.
+job=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}}
+job=${job:-$SLURM_JOB_ID}
+
+command=()
+for word in "$@"; do
+    [[ $word =~ ^TASK/[0-9]+$ ]] && word=${SLURM_ARRAY_TASK_ID}/${word#TASK/}
+    command+=("$word")
+done
+
+# The command runs in the background, because bash answers no signal while it runs one in the foreground.
+"${command[@]}" &
+child=$!
+trap 'kill -TERM "$child" 2>/dev/null' USR1 TERM
+while kill -0 "$child" 2>/dev/null; do wait "$child"; done  # a trapped signal ends a wait early
+wait "$child"
+status=$?
+
+# 143 means stopped by the signal. After scancel the job is no longer RUNNING, and must stay cancelled.
+if ((status == 143 && ${SLURM_RESTART_COUNT:-0} < max_requeues)) &&
+    [[ $(squeue --noheader --jobs "$job" --format %T) == RUNNING ]]; then
+    echo "Requeueing $job"
+    scontrol requeue "$job"
+fi
+exit "$status"

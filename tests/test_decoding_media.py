@@ -1,0 +1,222 @@
+import os
+import signal
+import subprocess
+import time
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from made_media import number_in, numbered, tone, write_media
+from support import SHARED, needs, needs_shared
+
+from emocause.data.corpus import Clip
+from emocause.extract.decode import container
+from emocause.extract.decode.clips import ClipReader, Undecoded
+from emocause.extract.decode.pictures import whole_picture
+from emocause.extract.decode.workers import decode_all
+
+VIDEO = whole_picture(160, 160) | {"frames": 16}
+MIDDLES = (np.arange(16) + 0.5) / 16
+
+
+def frames(path, start=None, end=None, **settings):
+    return ClipReader("video", VIDEO | settings)(Clip(str(path), start, end))
+
+
+def samples(path, start=None, end=None):
+    return ClipReader("audio", {})(Clip(str(path), start, end))
+
+
+def numbers(decoded):
+    return [number_in(picture) for picture in decoded.pictures[decoded.order]]
+
+
+def ffmpeg(*arguments):
+    return subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.mp4", "libx264"),
+        ("a.mp4", "libx265"),
+        ("a.mkv", "libx264"),
+        ("a.webm", "libvpx-vp9"),
+        ("a.ts", "libx264"),
+        ("a.mpg", "mpeg1video"),
+        ("a.avi", "mpeg4"),
+        ("a.avi", "libx264"),
+    ],
+)
+def test_frames_are_equally_spaced_in_any_container(name, codec):
+    write_media(name, 110, codec=codec)
+    assert numbers(frames(name)) == (MIDDLES * 110).astype(int).tolist()
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_an_episode_is_opened_once_for_all_its_cuts(name, monkeypatch):
+    write_media(name, 300)
+    opened, real = [], av.open
+    monkeypatch.setattr(container.av, "open", lambda *a, **k: opened.append(a) or real(*a, **k))
+    read = ClipReader("video", VIDEO)
+    for start, end in ((0.5, 1.7), (1.7, 6.1), (9.03, 11.9)):
+        assert numbers(read(Clip(name, start, end))) == (25 * (start + MIDDLES * (end - start))).astype(int).tolist()
+    assert len(opened) == (2 if name == "a.ts" else 1)  # with no index, one more pass finds the frames' times
+
+
+def test_a_variable_frame_rate_is_sampled_in_time():
+    ticks = [*range(40), *range(40, 200, 20), 200, 201]
+    decoded = frames(write_media("a.mkv", ticks=ticks))
+    expected = np.searchsorted(ticks, MIDDLES * 202, "right") - 1
+    assert numbers(decoded) == expected.tolist()
+    assert decoded.times == pytest.approx(np.array(ticks)[expected] / 25)
+
+
+def test_a_short_clip_repeats_frames_and_an_instant_takes_the_nearest():
+    decoded = frames(write_media("a.mp4", 3))
+    assert (len(decoded.pictures), numbers(decoded)) == (3, [0] * 5 + [1] * 6 + [2] * 5)
+    assert numbers(frames("a.mp4", 0.05, 0.05)) == [1] * 16
+
+
+@needs("ffmpeg")
+def test_frames_hidden_by_a_stream_copy_are_not_sampled():
+    ffmpeg("-ss", 1.32, "-i", write_media("whole.mp4", 110), "-c", "copy", "a.mp4")
+    assert numbers(frames("a.mp4")) == (33 + MIDDLES * 77).astype(int).tolist()
+
+
+@pytest.mark.parametrize(("degrees", "mirror"), [(90, False), (180, False), (270, False), (0, True), (90, True)])
+def test_pictures_are_upright(degrees, mirror):
+    picture = np.zeros((160, 160, 3), np.uint8)
+    picture[:40, :100] = 255
+    write_media("a.mp4", 2, draw=lambda _: picture, prepare=lambda s: s.set_display_rotation(degrees, hflip=mirror))
+    expected = np.rot90(picture, degrees // 90)[:, :: -1 if mirror else 1]
+    assert np.abs(frames("a.mp4").pictures[0] - expected.astype(float)).mean() < 3
+
+
+def test_pixels_are_made_square():
+    def stretch(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    picture = frames(write_media("a.mp4", 2, draw=lambda _: numbered(1023), prepare=stretch)).pictures[0]
+    assert (picture[:, 80, 0] > 127).sum() == 80
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "audio_codec", "options"),
+    [
+        ("a.mp4", "libx264", "aac", {"movflags": "faststart"}),
+        ("a.mkv", "libx264", "aac", None),
+        ("a.avi", "mpeg4", "pcm_s16le", None),
+        ("a.wav", None, "pcm_s16le", None),
+        ("a.flac", None, "flac", None),
+        ("a.mp3", None, "libmp3lame", None),
+    ],
+)
+def test_a_file_cut_short_fails_and_its_whole_part_still_serves(name, codec, audio_codec, options):
+    write_media(name, 150 if codec else 0, codec=codec, audio=tone(6), audio_codec=audio_codec, options=options)
+    assert len(samples(name)) == pytest.approx(96000, abs=1100)
+    Path(name).write_bytes(Path(name).read_bytes()[: os.path.getsize(name) * 6 // 10])
+    for read in (samples, frames) if codec else (samples,):
+        assert read(name).reason.startswith("cut short")
+        assert read(name, 5, 5.5).reason.startswith("cut short")
+        assert not isinstance(read(name, 0.2, 0.7), Undecoded)
+
+
+@pytest.mark.parametrize("read", [frames, samples])
+def test_what_is_no_media_file_fails_with_its_reason(read):
+    write_media("real.ts", 30, audio=tone(1))
+    Path("empty.mp4").touch()
+    Path("noise.mp4").write_bytes(b"not a film" * 99)
+    Path("list.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.ts\n#EXT-X-ENDLIST\n")
+    Path("script.mp4").write_text("ffconcat version 1.0\nfile real.ts\n")
+    os.mkfifo("pipe.mp4")
+    reasons = {"empty.mp4": "empty file", "gone.mp4": "missing file", "pipe.mp4": "not a regular file"}
+    reasons |= {"concat:real.ts": "missing file"} | dict.fromkeys(
+        ("noise.mp4", "list.m3u8", "script.mp4"), "unreadable"
+    )
+    assert {name: read(name).reason.split(":")[0] for name in reasons} == reasons
+    assert read("real.ts", 30, 31).reason.startswith("times past the end")
+
+
+def test_a_missing_track_is_absent_and_cover_art_is_no_video():
+    assert samples(write_media("silent.mp4", 5)) == Undecoded("no audio track", absent=True)
+
+    def as_cover(stream):
+        stream.pix_fmt, stream.disposition = "yuvj420p", av.stream.Disposition.attached_pic
+
+    write_media("song.mp3", 1, codec="mjpeg", audio=tone(1), audio_codec="libmp3lame", prepare=as_cover)
+    assert frames("song.mp3") == Undecoded("no video track", absent=True)
+    assert len(samples("song.mp3")) > 15000
+
+
+def test_the_centre_of_surround_sound_is_kept_alike_in_every_container():
+    surround = np.zeros((6, 48000))
+    surround[2] = tone(1, rate=48000)
+    for name, codec in (("a.wav", "pcm_s16le"), ("a.flac", "flac"), ("a.mp4", "aac")):
+        mono = samples(write_media(name, audio=surround, audio_codec=codec, rate=48000, layout="5.1"))[2000:14000]
+        assert np.abs(np.fft.rfft(mono)).argmax() * 16000 / len(mono) == pytest.approx(440, abs=2)
+        assert np.sqrt(2) * mono.std() == pytest.approx(0.5 / (2 + np.sqrt(2)), rel=0.03)
+
+
+def test_audio_that_starts_late_is_cut_on_the_containers_clock():
+    sound = np.concatenate([np.zeros(16000), tone(1), np.zeros(16000)])
+    write_media("a.mkv", 100, audio=sound, audio_codec="flac", audio_starts=0.75)
+    loud = np.flatnonzero(np.abs(samples("a.mkv", 0.5, 3.0)) > 0.01)
+    assert (loud[0] / 16000, loud[-1] / 16000) == pytest.approx((1.25, 2.25), abs=0.003)
+
+
+@needs_shared
+@needs("ffmpeg")
+@pytest.mark.parametrize("path", sorted(SHARED.glob("media/*")), ids=lambda path: path.name)
+def test_awkward_real_files_give_what_ffmpeg_shows(path):
+    with av.open(path) as file:
+        has_video, has_audio = bool(file.streams.video), bool(file.streams.audio)
+    if has_video:
+        ours = frames(path, fit="stretch", size=[64, 64], resize=[64, 64])
+        raw = ffmpeg(
+            "-i",
+            path,
+            "-fps_mode",
+            "passthrough",
+            "-vf",
+            "scale=64:64:flags=bicubic+full_chroma_int",
+            "-pix_fmt",
+            "rgb24",
+            "-f",
+            "rawvideo",
+            "-",
+        )
+        shown = np.frombuffer(raw, np.uint8).reshape(-1, 64, 64, 3).astype(float)
+        for picture, middle in zip(ours.pictures[ours.order], MIDDLES):
+            at = int(middle * len(shown))
+            assert np.abs(shown[max(0, at - 1) : at + 2] - picture).mean((1, 2, 3)).min() < 4
+    if has_audio:
+        shown = np.frombuffer(ffmpeg("-i", path, "-ac", 1, "-ar", 16000, "-f", "s16le", "-"), np.int16) / 32768
+        ours = samples(path)
+        assert len(ours) == pytest.approx(len(shown), abs=1024)
+        assert np.abs(ours[: len(shown)] - shown[: len(ours)]).mean() < 1e-4
+    assert (isinstance(frames(path), Undecoded), isinstance(samples(path), Undecoded)) == (not has_video, not has_audio)
+
+
+def test_decord_gives_the_same_frames_and_refuses_the_rest():
+    pytest.importorskip("decord")
+    assert numbers(frames(write_media("a.mp4", 110), decoder="decord")) == numbers(frames("a.mp4"))
+    assert "not an MP4" in frames(write_media("a.ts", 30), decoder="decord").reason
+    assert "not H.264" in frames(write_media("b.mp4", 30, codec="libx265"), decoder="decord").reason
+
+
+def test_a_decoder_that_hangs_or_crashes_fails_one_clip():
+    def reader(clip):
+        if clip.path == "hangs":
+            time.sleep(600)
+        if clip.path == "crashes" or (clip.path == "killed once" and not os.path.exists("was killed")):
+            Path("was killed").touch() if clip.path == "killed once" else None
+            os.kill(os.getpid(), signal.SIGKILL)
+        return clip.path
+
+    names = ["a", "crashes", "d", "hangs", "i", "killed once", "z"]
+    results = dict(decode_all([Clip(name) for name in names], reader, workers=2, time_limit=4))
+    failed = {"crashes": Undecoded("decoder crashed"), "hangs": Undecoded("decoder hung")}
+    assert results == {at: failed.get(name, name) for at, name in enumerate(names)}

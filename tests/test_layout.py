@@ -1,0 +1,40 @@
+import ast
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import ROOT
+
+MAY_IMPORT = {
+    "data": {"data"},
+    "extract": {"data", "extract"},
+    "eval": {"data", "eval"},
+    "train": {"data", "eval", "train"},
+}
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_follow_the_arrows(package):
+    nodes = [node for path in (ROOT / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    assert {name.split(".")[1] for name in names if name.startswith("emocause")} == MAY_IMPORT[package]
+
+
+def test_every_package_is_installed():
+    folders = [
+        path.parent
+        for top in PROJECT["tool"]["setuptools"]["package-dir"].values()
+        for path in (ROOT / top).rglob("__init__.py")
+    ]
+    assert {".".join(["emocause", *f.relative_to(ROOT).parts]) for f in folders} == set(
+        PROJECT["tool"]["setuptools"]["packages"]
+    )
+
+
+def test_help_needs_no_heavy_import():
+    modules = ", ".join(target.split(":")[0] for target in PROJECT["project"]["scripts"].values())
+    script = f"import sys, {modules}; print(*{{'numpy', 'torch', 'h5py'}} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
