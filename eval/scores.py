@@ -94,7 +94,7 @@ def score(
         spans = [(g.spans, p.spans or ()) for g, p in matched if g.spans is not None]
         if not spans:
             raise InputError("The gold has no cause spans. Give a Subtask 1 gold file, or set --subtask 2.")
-        if not has_spans and any(p.pairs for _, p in matched):
+        if any(p.pairs and p.spans is None for _, p in matched):
             raise InputError(f"{source} has no cause spans. Make it with predict-pairs --subtask 1.")
         tallies |= {metric: pair_tally(spans, labels[1:], metric) for metric in ("strict", "proportional")}
     elif pairs := [(g.causes, p.causes or ()) for g, p in matched if g.causes is not None]:

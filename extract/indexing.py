@@ -40,11 +40,18 @@ def updated_index(path: Path, given: Sequence[Conversation], media: Sequence[str
         remembered = () if folders.get(split) else sum(earlier.media.values(), ())
         folders[split] = places or folders[split] or tuple(dict.fromkeys(remembered))
     located = locate(conversations, folders, earlier.conversations)
-    clips = [u.clip for _, u in rows(c for c in located if c.split in (named or order)) if u.clip]
-    if places and not any(os.path.isfile(clip.path) for clip in clips):
-        wanted = f"such as {clips[0].path}" if clips else "as dia1utt1.mp4, train_splits/dia0_utt0.mp4 or S01E01.mkv"
-        raise InputError(f"--media {', '.join(places)} holds none of the corpus's media ({wanted}). Check the path.")
+    if places:
+        _check_places([c for c in located if c.split in (named or order)], places)
     return Index(path, tuple(located), folders)
+
+
+def _check_places(conversations: Sequence[Conversation], places: tuple[str, ...]) -> None:
+    """A table's own paths need no --media. A clip that is only remembered from elsewhere does not count."""
+    clips = [(u.clip.path, bool(u.media.file)) for _, u in rows(conversations) if u.clip]
+    if not any((named or path.startswith(places)) and os.path.isfile(path) for path, named in clips):
+        forms = "dia1utt1.mp4, train_splits/dia0_utt0.mp4 or S01E01.mkv"
+        example = next((path for path, named in clips if named), forms)
+        raise InputError(f"--media {', '.join(places)} holds none of the corpus's media, such as {example}.")
 
 
 def log_coverage(index: Index) -> None:

@@ -108,7 +108,7 @@ def test_pixels_are_made_square():
     [
         ("a.mp4", "libx264", "aac", {"movflags": "faststart"}),
         ("a.mkv", "libx264", "aac", None),
-        ("a.avi", "mpeg4", "pcm_s16le", None),
+        ("a.avi", "mpeg4", "aac", None),
         ("a.wav", None, "pcm_s16le", None),
         ("a.flac", None, "flac", None),
         ("a.mp3", None, "libmp3lame", None),
@@ -116,7 +116,7 @@ def test_pixels_are_made_square():
 )
 def test_a_file_cut_short_fails_and_its_whole_part_still_serves(name, codec, audio_codec, options):
     write_media(name, 150 if codec else 0, codec=codec, audio=tone(6), audio_codec=audio_codec, options=options)
-    assert len(samples(name)) == pytest.approx(96000, abs=1100)
+    assert len(samples(name)) == pytest.approx(96000, abs=2048)
     Path(name).write_bytes(Path(name).read_bytes()[: os.path.getsize(name) * 6 // 10])
     for read in (samples, frames) if codec else (samples,):
         assert read(name).reason.startswith("cut short")

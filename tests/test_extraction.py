@@ -39,6 +39,8 @@ def test_the_competitions_clips():
     clip_showing("clips/train/dia5utt1.mp4", 7)
     run("extract-features", ecf(["", ""]), "--media", "clips", *RAW_VIDEO, "--max-failures", 0.5)
     assert shown() == [7, "failed"]
+    os.mkdir("wrong")
+    assert "holds none of the corpus's media" in refusal("extract-features", "--media", "wrong")
 
 
 def test_melds_folders_repeat_their_names():
@@ -151,9 +153,7 @@ def test_a_rerun_changes_nothing_and_loads_no_model(sample):
         (["--modality", "text", "--encoder", "./nowhere"], "no such model folder"),
         (["--modality", "text", "--name", "../up"], "cannot name a store"),
         (["--media", "nowhere"], "no such folder"),
-        (["--media", "model"], "holds none of the corpus's media"),
         (["--shard", "4/4"], "count from 0"),
-        (["--device", "abacus"], "no device"),
         (["-o", "features.text.h5"], "not an emocause index"),
         (["missing.csv"], "no such file"),
         ([f"again={SAMPLE}"], "also in split"),

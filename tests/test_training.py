@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from made_media import write_media
 from support import SAMPLE, read_rows, refusal, run, run_json, snapshot, write_rows
@@ -101,7 +102,7 @@ def test_a_label_that_shows_only_in_the_frames_is_learned_through_a_real_encoder
     assert scores()["emotion_accuracy"] >= 0.95
 
 
-def test_causes_and_spans_are_learned_in_a_conversation_of_any_length(tiny):
+def test_causes_and_spans_are_learned_in_a_conversation_of_any_length():
     """Joy is caused by the words `won the prize`, one or two utterances earlier."""
     random, rows = np.random.default_rng(0), []
 
@@ -125,21 +126,24 @@ def test_causes_and_spans_are_learned_in_a_conversation_of_any_length(tiny):
                     else {"emotion": "neutral", "spans": ""}
                 )
                 rows.append({"split": split, "conversation": number, "speaker": f"S{at % 14}", "text": text} | labels)
-    run("extract-features", write_rows("t.csv", rows), "--modality", "text", "--encoder", tiny("roberta"))
+    run("extract-features", write_rows("t.csv", rows))
     run("fit-stages", "features.h5", "--members", 1)
     assert scores()["weighted_f1"] > 0.9
     assert scores("model", "--subtask", 1)["weighted_strict_f1"] > 0.8
 
 
 def test_a_store_of_noise_gets_little_weight(sample):
-    with h5py.File("features.audio.h5", "r+") as file:
-        file["features"][:] = np.random.default_rng(0).normal(size=file["features"].shape)
-    accuracy = {}
-    for stores in (["--use", "video"], ["--use", "video", "--use", "audio"]):
-        run("fit-stages", "features.h5", "--members", 1, *stores)
-        accuracy[len(stores)] = scores()["emotion_accuracy"]
-    assert accuracy[2] > 0.7
-    assert accuracy[4] >= accuracy[2] - 0.03
+    random = np.random.default_rng(0)
+    _, emotion = np.unique([row["emotion"] for row in read_rows()], return_inverse=True)
+    for name, signal in (("audio", 0), ("video", 0.6)):
+        with h5py.File(f"features.{name}.h5", "r+") as file:
+            means = random.normal(size=(7, 1, 32))[emotion] + 0.5 * random.normal(size=(200, 1, 32))
+            file["features"][:] = signal * means + random.normal(size=file["features"].shape)
+    run("fit-stages", "features.h5", "--members", 1, "--use", "video", "--use", "audio")
+    weights = safetensors.torch.load_file(next(Path("model").glob("weights-*")))["system.fusion.weights"]
+    video, noise = weights[-1, 0]
+    assert noise < video / 2
+    assert scores()["emotion_accuracy"] > 0.9
 
 
 def test_a_corpus_file_is_extracted_by_the_models_recipes_with_or_without_clips(sample):

@@ -183,7 +183,7 @@ def evaluate(model: Model, part: Part) -> dict[str, Figures]:
         figures["candidate"] = label_figures(examples.candidate, probabilities.candidate > 0.5, examples.linked)
         figures["pairing"] = pairing_figures(examples, probabilities.cause)
         figures["pairs"], figures["micro"] = tallies["pairs"].weighted, tallies["pairs"].micro
-        if any(c.spans for c in gold) and any(c.spans for c in predicted):
+        if any(c.spans for c in gold):
             tallies = dict(score(gold, predicted, 1, emotions).tallies)
             figures |= {metric: tallies[metric].weighted for metric in ("strict", "proportional")}
     return figures

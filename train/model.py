@@ -150,6 +150,6 @@ def load_model(folder: Path, device: torch.device) -> Model:
         FileNotFoundError,
         safetensors.SafetensorError,
     ) as error:
-        detail = f"{type(error).__name__}: {' '.join(str(error).split())[:120]}"
+        detail = " ".join(str(error).split())[:120]
         raise InputError(f"{folder} is damaged ({detail}). Copy it again, or run fit-stages.") from None
     return model.to(device).eval()

@@ -71,13 +71,13 @@ class Extent:
         declared = (container.duration or 0) / av.time_base
         size = container.size or 0
         found = self.end - min(0.0, origin(container))
-        # An MP3 states its length in the header that also names its encoder.
-        states_it = kind in _DECLARE_DURATION or (kind == "mp3" and "encoder" in container.streams[0].metadata)
+        head = _head(container.name.removeprefix("file:"))
+        states_it = kind in _DECLARE_DURATION or (kind == "mp3" and (b"Xing" in head or b"Info" in head))
         if states_it and found < declared - SLACK:
             return f"cut short: {found:.2f} s of {declared:.2f} s"
         if kind == "mov" and any(entry.pos + entry.size > size for entry in self._last_entries()):
             return "cut short: its index points past its end"
-        if kind in ("wav", "avi") and size + 1 < _riff_size(container.name.removeprefix("file:")):
+        if kind in ("wav", "avi") and size + 1 < _riff_size(head):
             return "cut short: smaller than its header says"
         return "cut short: its last packet is incomplete" if self.torn and kind != "wav" else None
 
@@ -85,10 +85,17 @@ class Extent:
         return [s.index_entries[len(s.index_entries) - 1] for s in self.container.streams if len(s.index_entries)]
 
 
-def _riff_size(path: str) -> int:
-    """0 where a program that wrote to a pipe left a huge stand-in."""
+def _head(path: str) -> bytes:
+    """The first bytes after any ID3 tag, where RIFF and MP3 files state their length."""
     with open(path, "rb") as file:
-        tag, size = struct.unpack("<4sI", file.read(8))
+        tag = file.read(10)
+        file.seek(10 + sum(byte << 7 * at for at, byte in enumerate(tag[:5:-1])) if tag.startswith(b"ID3") else 0)
+        return file.read(48).ljust(48)
+
+
+def _riff_size(head: bytes) -> int:
+    """0 where a program that wrote to a pipe left a huge stand-in."""
+    tag, size = struct.unpack_from("<4sI", head)
     return size + 8 if tag == b"RIFF" and size < 0x7FFF0000 else 0
 
 

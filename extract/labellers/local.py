@@ -1,6 +1,7 @@
 """A local Hugging Face language model, scored by the likelihood of each label."""
 
 import threading
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,7 +115,8 @@ class LocalLabeller:
         for number, seen in enumerate(about["folds"]):
             scorer = Scorer(base, prompt, runtime)
             adapted = import_peft().PeftModel.from_pretrained(scorer.model, checkpoint.folder / ADAPTER.format(number))
-            scorer.model = adapted.merge_and_unload().eval()
+            with warnings.catch_warnings(action="ignore"):  # that embeddings are untied, which matters only to saving
+                scorer.model = adapted.merge_and_unload().eval()
             self._members.append((scorer, set(map(tuple, seen))))
 
     @torch.inference_mode()

@@ -37,6 +37,7 @@ class Fusion(nn.Module):
     emotion_prior: Tensor
     candidate_prior: Tensor
     cause_prior: Tensor
+    in_reach: Tensor
 
     def __init__(self, modalities: Sequence[str], emotions: int) -> None:
         super().__init__()
@@ -46,6 +47,7 @@ class Fusion(nn.Module):
         self.register_buffer("emotion_prior", torch.zeros(emotions))
         self.register_buffer("candidate_prior", torch.zeros(1))
         self.register_buffer("cause_prior", torch.zeros(OFFSETS))
+        self.register_buffer("in_reach", torch.ones(OFFSETS, dtype=torch.bool))
 
     def _combination(self, present: Tensor) -> Tensor:
         return torch.stack([bit * present[:, self.bits == bit].any(1) for bit in self.bits.unique()]).sum(0)
@@ -67,7 +69,7 @@ class Fusion(nn.Module):
         return Probabilities(
             (emotion + self.emotion_prior).softmax(1),
             (candidate + self.candidate_prior).sigmoid(),
-            (cause + self.cause_prior[:, None]).sigmoid() * near[..., None],
+            (cause + self.cause_prior[:, None]).sigmoid() * (near & self.in_reach)[..., None],
         )
 
     def fit(self, train: Examples, dev: Examples, spellings: Sequence[Opinions]) -> None:
@@ -102,6 +104,9 @@ class Fusion(nn.Module):
         self.candidate_prior = ((train.candidate[train.linked].sum() + 0.5) / (train.linked.sum() + 1)).logit()[None]
         paired = train.linked & (train.emotion > 0)
         self.cause_prior = ((train.causes[paired].sum(0) + 0.01) / (train.near[paired].sum(0) + 1)).logit()
+        # The networks' scores mean nothing further away than any cause that they have seen.
+        seen = train.causes[paired].any(0)
+        self.in_reach = (seen.cumsum(0) > 0) & (seen.flip(0).cumsum(0).flip(0) > 0)
 
 
 def _best_weights(evidence: Tensor, prior: Tensor, targets: Tensor, loss: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
