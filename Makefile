@@ -63,5 +63,7 @@ ready: corpus
 	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text
 	$(BIN)/fit-stages $(FEATURES) -o pipeline/ready --use text
 
-bench: $(INSTALLED)
-	$(BIN)/python -m bench $(ONLY)
+# FOOTAGE is any short real video with sound. ONLY="text whisper" picks cases.
+bench: corpus
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m bench --corpus "$(CORPUS)" $(if $(FOOTAGE),--footage "$(FOOTAGE)") $(ONLY)

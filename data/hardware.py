@@ -47,7 +47,7 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
     if gpus and precision == "fp32":
         torch.backends.cudnn.allow_tf32 = False  # on by default, and good to three digits only
     devices = [torch.device(name) for name in choices[device]]
-    return [Runtime(d, _native_precision(d) if precision == "auto" else precision) for d in devices]
+    return [Runtime(d, native_precision(d) if precision == "auto" else precision) for d in devices]
 
 
 def training_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
@@ -64,7 +64,7 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
-def _native_precision(device: torch.device) -> str:
+def native_precision(device: torch.device) -> str:
     """bf16 only where the hardware has it: emulated, it is slower than fp32."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"

@@ -15,6 +15,7 @@ from emocause.extract.decode.pictures import Frames
 from emocause.extract.encoders.base import Arrays
 from emocause.extract.encoders.blocks import Layer
 from emocause.extract.encoders.dinov2 import Dinov2
+from emocause.extract.encoders.mvit import MViT
 from emocause.extract.recipes import is_timm
 
 _PICTURES_AT_ONCE = {"cpu": 4, "cuda": 256}  # on a CPU, more no longer fit the cache
@@ -51,7 +52,8 @@ def _timm(checkpoint: Checkpoint, runtime: Runtime) -> Layer:
         detail = " ".join(str(error).split())[:200]
         raise InputError(f"{checkpoint.name} cannot be loaded by timm ({detail}). Choose another model.") from None
     model.reset_classifier(0)
-    return _with_autocast(model.eval().requires_grad_(False).to(runtime.device), runtime)
+    model.eval().requires_grad_(False).to(runtime.device)
+    return MViT(model, runtime) if MViT.fits(model) else _with_autocast(model, runtime)
 
 
 def _transformers(checkpoint: Checkpoint, runtime: Runtime, size: Sequence[int]) -> Layer:

@@ -1,0 +1,94 @@
+"""Whole commands, start-up included, on small and large inputs."""
+
+import os
+import subprocess
+import sysconfig
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from emocause.data import official
+from emocause.data.corpus import Clip, Conversation, rows
+from emocause.data.index import Index, read_index, write_index
+from emocause.data.parts import Work
+from emocause.data.recipe import FRAMES, Recipe, fingerprints
+from emocause.data.store import Entry, Row
+
+
+def run(title: str, command: str, *arguments: object) -> list[str]:
+    started = time.perf_counter()
+    words = [str(Path(sysconfig.get_path("scripts"), command)), *map(str, arguments)]
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, words
+    line = [title, f"{time.perf_counter() - started:.2f}", f"{usage.ru_maxrss / 1024:.0f}"]
+    print(*line, sep=" | ", flush=True)
+    return line
+
+
+def _add_random_media_stores(path: Path) -> None:
+    """Of the default encoders' sizes. Training takes as long on noise."""
+    clip, random = Clip("none.mp4", digest="none"), np.random.default_rng(0)
+    talks = [
+        replace(c, utterances=tuple(replace(u, clip=clip) for u in c.utterances))
+        for c in read_index(path).conversations
+    ]
+    index = Index(path, tuple(talks))
+    write_index(index)
+    for modality, shape in (("audio", (3, 512)), ("video", (FRAMES, 384))):
+        recipe, work = Recipe(modality, "noise"), Work(index, modality)
+        wanted = fingerprints(talks, recipe)
+        with work.writer(recipe, {}) as writer:
+            for row in wanted.items():
+                writer.add([Row(Entry(*row), {"features": random.standard_normal(shape, np.float32)})])
+        work.publish(recipe, wanted)
+
+
+def training(corpus: Path, device: str) -> list[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        index, options = Path(folder, "features.h5"), ["-o", Path(folder, "model"), "--device", device]
+        lines = [run("extract-features, ECF's text", "extract-features", corpus, "-o", index, "--device", device)]
+        lines.append(run("the same again, with nothing to do", "extract-features", corpus, "-o", index))
+        _add_random_media_stores(index)
+        lines.append(run("fit-stages, ECF, three modalities and spans", "fit-stages", index, *options))
+        paper = ["--system", "bilstm", "--paper-settings", "--epochs", 1]
+        return [
+            *lines,
+            run("fit-stages, bilstm with --paper-settings, one epoch", "fit-stages", index, *options, *paper),
+        ]
+
+
+def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
+    lines = [run("predict-pairs --help", "predict-pairs", "--help")]
+    said = [f"{u.speaker}: {u.text}" for _, u in rows(corpus)]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for count in (10, 500, 2000):
+            (folder / "chat.txt").write_text("\n".join(said[:count]), "utf-8")
+            title = f"predict-pairs, one conversation of {count:,} utterances"
+            lines.append(run(title, "predict-pairs", folder / "chat.txt", "--device", device))
+        for times in (1, 10):
+            copies = [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
+            (folder / "gold.json").write_text(official.dumps(copies, 1, gold=True), "utf-8")
+            (folder / "pred.json").write_text(official.dumps(copies, 1), "utf-8")
+            lines.append(run(f"score-pairs, {times} × ECF", "score-pairs", folder / "gold.json", folder / "pred.json"))
+    return lines
+
+
+def episode(recording: Path, seconds: float, device: str) -> list[list[str]]:
+    """As many cuts as ECF takes from an episode, and then four times as many."""
+    lines = []
+    for cuts in (60, 240):
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder, "cuts.csv")
+            starts = np.linspace(0, seconds - 4, cuts)
+            table.write_text(
+                "media,start,end\n" + "".join(f"{recording.absolute()},{t:.2f},{t + 3.2:.2f}\n" for t in starts)
+            )
+            title = f"extract-features, audio and video, {cuts} cuts of a {seconds / 60:.0f}-minute episode"
+            lines.append(run(title, "extract-features", table, "-o", Path(folder, "features.h5"), "--device", device))
+    return lines
