@@ -53,10 +53,26 @@ papers: corpus
 	$(BIN)/extract-features -o $(FEATURES) --modality text --preset lastresort $(if $(ENCODER),--encoder "$(ENCODER)")
 	$(BIN)/label-emotions $(FEATURES) --split test --name zero-shot
 	$(BIN)/label-emotions $(FEATURES) --split test --name few-shot --few-shot
-	$(BIN)/tune-labeller $(FEATURES) -o $(RUN)/labeller
+	$(BIN)/tune-labeller $(FEATURES) -o $(RUN)/labeller --folds 1
 	$(BIN)/label-emotions $(FEATURES) --split dev --split test --model $(RUN)/labeller
 	$(GRID) -o $(RUN)/grid
 	$(GRID) -o $(RUN)/grid-default-store --use text --system utterance --system bilstm --system bilstm-crf
+
+# The strongest recipe. TRAIN_ON="train dev test" uses all of ECF 1.0, for the official test.
+LARGE := FacebookAI/roberta-large
+best: corpus
+	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text
+	$(BIN)/extract-features -o $(FEATURES) --modality text --encoder $(LARGE) --name large
+	$(BIN)/tune-encoder $(FEATURES) -o $(RUN)/tuned-large --encoder $(LARGE) --learning-rate 2e-5 $(TRAINING)
+	$(BIN)/extract-features -o $(FEATURES) --modality text --encoder $(RUN)/tuned-large --name tuned
+	$(BIN)/fit-stages $(FEATURES) -o $(RUN)/best --use text --use large --use tuned $(TRAINING)
+	for file in "$(CORPUS)"/Subtask_2_*.json; do \
+		split=$${file##*_}; split=$${split%.json}; test $$split != train || continue; \
+		for subtask in 1 2; do \
+			$(BIN)/predict-pairs --model $(RUN)/best $(FEATURES) --split $$split --subtask $$subtask \
+				-o $(RUN)/best-predictions/$$split/Subtask_$${subtask}_pred.json || exit 1; \
+		done; \
+	done
 
 # The model that predict-pairs uses when it is given none.
 ready: corpus

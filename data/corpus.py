@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from emocause.data.arguments import listed
 from emocause.data.errors import InputError
 
 NEUTRAL = "neutral"
@@ -121,7 +122,7 @@ def emotion_names(conversations: Iterable[Conversation]) -> tuple[str, ...]:
 def select(conversations: Sequence[Conversation], names: Sequence[str], source: object) -> list[Conversation]:
     """The conversations of the named splits; with no names, `test` if it exists, else all of them."""
     known = splits(conversations)
-    wanted = [split_name(name) for name in names] or (["test"] if "test" in known else known)
+    wanted = [split_name(name) for name in listed(names)] or (["test"] if "test" in known else known)
     for name in wanted:
         if name not in known:
             raise InputError(f'{source} has no split "{name}". Choose from: {", ".join(known)}.')

@@ -4,16 +4,18 @@ import hashlib
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 @contextmanager
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yield a unique temporary name; once it is written, sync it and rename it to `path`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = (scratch or path.parent) / f".{path.name}.{uuid.uuid4().hex}.tmp"
     try:
+        with suppress(FileNotFoundError, FileExistsError):
+            _create(temporary)
+        _create(temporary)  # again, since another job may just have removed the folder while it was empty
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
@@ -22,7 +24,13 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         error.filename = error.filename if error.filename not in (None, str(temporary)) else str(path)
         raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _create(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
 
 
 def write_file(path: Path, content: str | bytes) -> None:

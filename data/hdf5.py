@@ -1,5 +1,6 @@
 """Opening the project's HDF5 files: never locked, never written in place, checked before use."""
 
+import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,8 @@ def reading(path: Path, kind: str) -> Iterator[h5py.File]:
         error.filename = error.filename or str(path)
         raise
     except OSError as error:
+        if not path.exists():  # deleted while it was being opened
+            raise FileNotFoundError(errno.ENOENT, "No such file", str(path)) from None
         if error.errno:  # the system's failure, such as a full disk, and not this file's
             raise
         raise InputError(
@@ -39,7 +42,7 @@ def reading(path: Path, kind: str) -> Iterator[h5py.File]:
 @contextmanager
 def writing(path: Path, kind: str, scratch: Path | None = None) -> Iterator[h5py.File]:
     with replacing(path, scratch) as temporary:
-        file = h5py.File(temporary, "w-", locking=False)
+        file = h5py.File(temporary, "w", locking=False)
         try:
             file.attrs.update(format=f"emocause {kind}", format_version=FORMAT_VERSION)
             yield file
@@ -47,7 +50,7 @@ def writing(path: Path, kind: str, scratch: Path | None = None) -> Iterator[h5py
             try:
                 file.close()
             except RuntimeError as error:  # how h5py reports a failed last write
-                raise OSError(28, "Could not finish writing; the disk may be full") from error
+                raise OSError(errno.ENOSPC, "Could not finish writing; the disk may be full") from error
 
 
 def write_strings(group: h5py.Group, name: str, values: Sequence[str]) -> None:

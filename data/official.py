@@ -34,6 +34,8 @@ def read_predictions(
 ) -> list[Conversation]:
     """From JSON, or from a submission zip (Subtask 2 if it holds both and `subtask` does not say)."""
     source = Source(path)
+    if path.suffix.lower() in (".csv", ".html", ".txt"):
+        raise source.error("", "this format is for reading, not scoring. Run predict-pairs with -o ending in .json.")
     if path.suffix.lower() != ".zip":
         return semeval.parse(source, source.json(source.text()), texts)
     names = [MEMBER.format(number) for number in ([subtask] if subtask else [2, 1])]
@@ -64,10 +66,10 @@ def _conversation(conversation: Conversation, subtask: int, gold: bool) -> dict[
         "conversation": [_utterance(u, media=gold and subtask == 2) for u in conversation.utterances],
     }
     pairs = conversation.spans if subtask == 1 else conversation.causes
-    if pairs is not None or not gold:
-        item[semeval.PAIRS] = [[f"{pair.utterance}_{pair.emotion}", cause(pair)] for pair in pairs or ()]
+    if pairs is not None:
+        item[semeval.PAIRS] = [[f"{pair.utterance}_{pair.emotion}", cause(pair)] for pair in pairs]
     if not gold and pairs is not None:
-        item["pair_probabilities"] = [pair.probability for pair in pairs]
+        item[semeval.PROBABILITIES] = [pair.probability for pair in pairs]
         if subtask == 1:
             item["cause_words"] = [conversation.words(pair) for pair in pairs]
     return item

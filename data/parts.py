@@ -6,9 +6,10 @@ between is, by then, in the store that it published.
 
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import h5py
@@ -54,8 +55,14 @@ class Work:
     def folder(self) -> Path:
         return self.index.parts_folder(self.name)
 
+    def _listing(self, pattern: str) -> list[Path]:
+        try:
+            return sorted(self.folder.glob(pattern), reverse=True)
+        except FileNotFoundError:  # another job has just removed the folder
+            return []
+
     def _files(self) -> Iterator[tuple[Path, h5py.File, Contents]]:
-        for path in [*sorted(self.folder.glob("*.h5"), reverse=True), self.path]:
+        for path in [*self._listing("*.h5"), self.path]:
             with suppress(FileNotFoundError), hdf5.reading(path, "store") as file:
                 yield path, file, read_contents(file)
 
@@ -77,11 +84,12 @@ class Work:
 
     def publish(self, recipe: Recipe, wanted: Mapping[Key, str], heads: bytes | None = None) -> None:
         """Write the whole store in the order of `wanted`, then delete the parts that it makes needless."""
-        places = {row: at for at, row in enumerate(wanted.items())}
+        places = defaultdict(list)
+        for place, (key, fingerprint) in enumerate(wanted.items()):
+            places[_identity(recipe, key, fingerprint)].append((place, key))
         chosen: dict[int, Entry] = {}
         provenance: Mapping[str, str] = {}
         spent = []
-        self.folder.mkdir(exist_ok=True)
         with hdf5.writing(self.path, "store", scratch=self.folder) as store:
             for path, file, contents in self._files():
                 spent += [path] if path != self.path else []
@@ -90,10 +98,11 @@ class Work:
                 provenance = provenance or contents.provenance
                 moves = []
                 for at, entry in enumerate(contents.entries):
-                    place = places.get((entry.key, entry.fingerprint))
-                    if place is not None and (place not in chosen or supersedes(entry, chosen[place])):
-                        chosen[place] = entry
-                        moves += [(at, place)] if entry.status == Status.GOOD else []
+                    served = places.get(_identity(recipe, entry.key, entry.fingerprint))
+                    if served and (served[0][0] not in chosen or supersedes(entry, chosen[served[0][0]])):
+                        for place, key in served:
+                            chosen[place] = replace(entry, key=key)
+                            moves += [(at, place)] if entry.status == Status.GOOD else []
                 _copy(file, store, moves, len(wanted))
             if len(chosen) < len(wanted):
                 raise InputError(f"{self.folder} changed while it was being merged. Run the command again.")
@@ -106,7 +115,7 @@ class Work:
 
     def sweep(self) -> None:
         """Remove what killed writers left, and the folder once it is empty."""
-        for path in self.folder.glob(".*.tmp"):
+        for path in self._listing(".*.tmp"):
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                     path.unlink()
@@ -119,16 +128,21 @@ def supersedes(entry: Entry, earlier: Entry) -> bool:
     return entry.reason != UNASKED and (entry.status < earlier.status or earlier.reason == UNASKED)
 
 
-def done(found: Iterable[Contents], recipe: Recipe) -> dict[tuple[Key, str], Entry]:
-    """The rows that exist for a recipe, by key and fingerprint."""
-    entries: dict[tuple[Key, str], Entry] = {}
+def _identity(recipe: Recipe, key: Key, fingerprint: str) -> object:
+    """A clip's features serve whichever utterance has that clip, so a renumbered row is not computed again."""
+    return fingerprint if recipe.modality in ("audio", "video") else (key, fingerprint)
+
+
+def done(found: Iterable[Contents], recipe: Recipe, wanted: Mapping[Key, str]) -> dict[Key, Entry]:
+    """Those of the `wanted` rows that exist for a recipe."""
+    held: dict[object, Entry] = {}
     for contents in found:
-        if not contents.recipe.differences(recipe):
-            for entry in contents.entries:
-                row = entry.key, entry.fingerprint
-                if row not in entries or supersedes(entry, entries[row]):
-                    entries[row] = entry
-    return entries
+        for entry in contents.entries if not contents.recipe.differences(recipe) else ():
+            row = _identity(recipe, entry.key, entry.fingerprint)
+            if row not in held or supersedes(entry, held[row]):
+                held[row] = entry
+    matches = ((key, held.get(_identity(recipe, key, fingerprint))) for key, fingerprint in wanted.items())
+    return {key: replace(entry, key=key) for key, entry in matches if entry}
 
 
 def _copy(source: h5py.File, target: h5py.File, moves: Sequence[tuple[int, int]], count: int) -> None:

@@ -1,5 +1,6 @@
 """Scoring predicted conversations against gold ones."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from emocause.data.errors import InputError
 from emocause.eval import bootstrap
 from emocause.eval.metrics import Tally, label_tally, pair_tally
 
+log = logging.getLogger("emocause")
 Matched = tuple[Conversation, Conversation]
 """A gold conversation and its prediction."""
 
@@ -74,22 +76,26 @@ def score(
     matched = _match(gold, predictions, source)
     paired = {p.emotion for c in gold for p in c.causes or ()}
     labels = [NEUTRAL, *sorted({*emotion_names(gold), *paired, *emotions} - {NEUTRAL})]
-    if set(labels) <= {NEUTRAL, *ECF_EMOTIONS}:
-        labels = [NEUTRAL, *ECF_EMOTIONS]
+    is_ecf = set(labels) <= {NEUTRAL, *ECF_EMOTIONS}
+    labels = [NEUTRAL, *ECF_EMOTIONS] if is_ecf else labels
     for _, c in matched:
         used = {p.emotion for p in c.causes or ()} | {u.emotion for u in c.utterances if u.emotion}
-        if unknown := sorted(used - set(labels)):
-            raise InputError(
-                f'{source}, conversation {c.id}: unknown emotion "{unknown[0]}". The gold has: {", ".join(labels)}.'
-            )
+        for unknown in sorted(used - set(labels)):
+            if is_ecf:
+                known = ", ".join(labels)
+                raise InputError(f'{source}, conversation {c.id}: unknown emotion "{unknown}". The gold has: {known}.')
+            log.warning('The gold has no "%s", so predictions of it count as wrong.', unknown)  # a rare label, perhaps
+            labels.append(unknown)
 
     tallies = {}
     if any(u.emotion for _, c in matched for u in c.utterances) and any(u.emotion for c in gold for u in c.utterances):
         tallies["emotion"] = label_tally([_emotions(g, p, source) for g, p in matched], labels)
-    has_spans = any(p.spans for _, p in matched)
+    only_spans = any(p.spans and p.pairs is None for _, p in matched)
     if subtask is None:
         silent = not any(p.causes for _, p in matched)
-        subtask = 1 if has_spans or (silent and all(g.pairs is None and g.spans is not None for g in gold)) else 2
+        subtask = 1 if only_spans or (silent and all(g.pairs is None and g.spans is not None for g in gold)) else 2
+    if "emotion" in tallies and all(p.causes is None for _, p in matched):
+        return Scores(matched, tallies)  # from a model of emotions alone
     if subtask == 1:
         spans = [(g.spans, p.spans or ()) for g, p in matched if g.spans is not None]
         if not spans:

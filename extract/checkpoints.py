@@ -1,7 +1,9 @@
 """Pretrained checkpoints, by hub id or folder, pinned to one revision."""
 
+import itertools
 import json
 import os
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,11 +50,18 @@ def _download(name: str, revision: str | None, with_weights: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        for weights in _WEIGHTS:
+        # A pinned revision that is in the cache needs no network, which a compute node would wait for in vain.
+        for offline, weights in itertools.product((True, False) if revision else (False,), _WEIGHTS):
             patterns = [*_SETTINGS, weights] if with_weights else _SETTINGS
-            folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"))
-            if not with_weights or any(folder.glob(weights)):
-                return folder
+            options: dict[str, Any] = {
+                "allow_patterns": patterns,
+                "ignore_patterns": "*/*",
+                "local_files_only": offline,
+            }
+            with suppress(FileNotFoundError) if offline else nullcontext():
+                folder = Path(snapshot_download(name, revision=revision, **options))
+                if not with_weights or any(folder.glob(weights)):
+                    return folder
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
         raise InputError(
             f'Could not get the model "{name}" ({type(error).__name__}). Check the name, or give a folder. '

@@ -54,8 +54,12 @@ class Job:
         return self.work.contents()
 
     @cached_property
-    def _done(self) -> dict[tuple[Key, str], Entry]:
-        return done(self._found.values(), self.recipe)
+    def _wanted(self) -> dict[Key, str]:
+        return {key: unit.fingerprint for unit in self._units for key in unit.keys}
+
+    @cached_property
+    def _done(self) -> dict[Key, Entry]:
+        return done(self._found.values(), self.recipe, self._wanted)
 
     def todo(self) -> list[Unit]:
         """Failed rows are tried again, since what failed them (a mount, a server) may have passed."""
@@ -65,7 +69,7 @@ class Job:
                 self._is_asked(unit) and (entry.status == Status.FAILED or entry.reason == UNASKED)
             )
 
-        return [u for u in self._units if any(is_open(u, self._done.get((key, u.fingerprint))) for key in u.keys)]
+        return [u for u in self._units if any(is_open(u, self._done.get(key)) for key in u.keys)]
 
     def _is_asked(self, unit: Unit) -> bool:
         return self.only is None or unit.conversation.split in self.only
@@ -82,14 +86,13 @@ class Job:
         """Returns the entries of this job's rows. A shard leaves its parts and never merges."""
         todo = self.todo()
         changed = bool(todo) and self._compute(todo, compute)
-        wanted = {key: unit.fingerprint for unit in self._units for key in unit.keys}
         if not self.shard:
             store = self._found.get(self.work.path)
             held = [(entry.key, entry.fingerprint) for entry in store.entries] if store else None
-            if changed or len(self._found) != 1 or held != list(wanted.items()):
-                self.work.publish(self.recipe, wanted, heads())
+            if changed or len(self._found) != 1 or held != list(self._wanted.items()):
+                self.work.publish(self.recipe, self._wanted, heads())
             self.work.sweep()
-        return [self._done[row] for row in wanted.items()]
+        return [self._done[key] for key in self._wanted]
 
     def _compute(self, todo: Sequence[Unit], compute: Compute) -> bool:
         """Whether any row is new or other than it was."""
@@ -101,8 +104,8 @@ class Job:
 
             def keep(rows: Sequence[Row]) -> None:
                 nonlocal changed
-                fresh = [r for r in rows if self._done.get((r.entry.key, r.entry.fingerprint)) != r.entry]
-                self._done.update({(r.entry.key, r.entry.fingerprint): r.entry for r in fresh})
+                fresh = [r for r in rows if self._done.get(r.entry.key) != r.entry]
+                self._done.update({r.entry.key: r.entry for r in fresh})
                 changed |= bool(fresh)
                 writer.add(fresh)
 
@@ -127,8 +130,7 @@ def failure_summary(entries: Sequence[Entry], limit: float) -> str | None:
     tried = sum(entry.status != Status.ABSENT for entry in entries)
     if len(failed) <= limit * tried:
         return None
-    first = f"{'/'.join(failed[0].key)}, {failed[0].reason}"
-    return f"{len(failed):,} of {tried:,} rows failed, over --max-failures {limit:g} (first: {first})."
+    return f"{len(failed):,} of {tried:,} rows failed, over --max-failures {limit:g} (first: {failed[0].reason})."
 
 
 def check_failures(work: Work, entries: Sequence[Entry], limit: float) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -55,14 +55,21 @@ class Library:
 
     def named(self, file: str, table_folder: str) -> str:
         """The first candidate that exists, else the first. A table written on Windows has backslashes."""
-        if file == RECORDING:
-            if len(self.files) > 1 or (self.folders and not self.files):
-                raise InputError("Subtitles go with one recording. Set --media to that file.")
-            return self.files[0] if self.files else ""
         spellings = dict.fromkeys([file, file.replace("\\", "/")])
         paths = [os.path.join(folder, name) for folder in (table_folder, *self.folders) for name in spellings]
         paths += [path for path in self.files if os.path.basename(path) == file]
         return os.path.abspath(next(filter(os.path.isfile, paths), paths[0]))
+
+    def recordings(self, subtitles: Collection[str]) -> dict[str, str]:
+        """For each subtitle file, the recording of the same name. One of each go together whatever their names."""
+        if len(subtitles) == len(self.files) == 1:
+            return dict.fromkeys(subtitles, self.files[0])
+        found: dict[str, str] = {}
+        for path in (
+            sorted({*map(Path, self.files), *self._walk()}, key=_video_first, reverse=True) if subtitles else ()
+        ):
+            found |= {name: str(path) for name in subtitles if f"{name}.".startswith(f"{RECORDING}{path.stem}.")}
+        return found
 
     def find(self, media: Media, form: str, one_meld_part: bool) -> str | None:
         name = getattr(media, form).lower().removesuffix(".mp4")
@@ -84,7 +91,8 @@ def _video_first(path: Path) -> tuple[bool, Path]:
 def locate(
     conversations: Sequence[Conversation],
     media: Mapping[str, Sequence[str]],
-    earlier: Sequence[Conversation] = (),
+    recordings: Mapping[str, str],
+    earlier: Sequence[Conversation],
 ) -> list[Conversation]:
     """Give each utterance its clip. One with no clip is absent; a clip with no digest is missing.
 
@@ -98,10 +106,12 @@ def locate(
         by_split[conversation.split].append(conversation)
     clips: dict[Key, Clip] = {}
     for split, members in by_split.items():
-        clips |= _clips(members, libraries[tuple(media.get(split, ()))], one_meld_part)
+        clips |= _clips(members, libraries[tuple(media.get(split, ()))], recordings, one_meld_part)
 
-    before = {key: u for key, u in rows(earlier) if u.clip and u.clip.digest}
-    known = {(u.clip.path, u.clip.stamp): u.clip.digest for u in before.values() if u.clip}
+    tables = {(c.split, c.id): c.folder for c in conversations}
+    same_table = (c for c in earlier if tables.get((c.split, c.id)) == c.folder or not os.path.isdir(c.folder))
+    before = {key: u for key, u in rows(same_table) if u.clip and u.clip.digest}
+    known = {(u.clip.path, u.clip.stamp): u.clip.digest for _, u in rows(earlier) if u.clip}
     paths = list({clip.path for clip in clips.values()})
     with ThreadPoolExecutor(8) as pool:
         identities = dict(zip(paths, pool.map(lambda path: _identify(path, known), paths)))
@@ -117,7 +127,9 @@ def locate(
     return [replace(c, utterances=tuple(with_clip(c.key(u), u) for u in c.utterances)) for c in conversations]
 
 
-def _clips(conversations: Sequence[Conversation], library: Library, one_meld_part: bool) -> dict[Key, Clip]:
+def _clips(
+    conversations: Sequence[Conversation], library: Library, recordings: Mapping[str, str], one_meld_part: bool
+) -> dict[Key, Clip]:
     """For one split. A form of which the split has no file at all was not given, so nothing is missing from it."""
     found = {
         form: {key: path for key, u in rows(conversations) if (path := library.find(u.media, form, one_meld_part))}
@@ -128,9 +140,12 @@ def _clips(conversations: Sequence[Conversation], library: Library, one_meld_par
         for utterance in conversation.utterances:
             key, media = conversation.key(utterance), utterance.media
             forms = [form for form in _FORMS if found[form] and getattr(media, form)]
-            if media.file:
-                if path := library.named(media.file, conversation.folder):
-                    clips[key] = Clip(path, media.start, media.end)
+            forms = [form for form in forms if form != "episode" or media.end is not None]
+            if media.file.startswith(RECORDING):
+                if media.file in recordings:
+                    clips[key] = Clip(recordings[media.file], media.start, media.end)
+            elif media.file:
+                clips[key] = Clip(library.named(media.file, conversation.folder), media.start, media.end)
             elif forms:
                 form = next((form for form in forms if key in found[form]), forms[0])
                 expected = os.path.join((library.folders or library.files)[0], getattr(media, form))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from emocause.data.arguments import Places, listed
 from emocause.data.index import write_index
 from emocause.data.readers import read_corpus
 from emocause.data.readers.source import PAUSE
@@ -15,10 +16,10 @@ from emocause.pipeline.forecast import forecast
 
 
 def extract(
-    corpus: Sequence[str | Path] | str | Path = (),
+    corpus: Places = (),
     output: str | Path = "features.h5",
     *,
-    media: Sequence[str | Path] | str | Path = (),
+    media: Places = (),
     modalities: Sequence[str] = (),
     encoder: str | None = None,
     name: str | None = None,
@@ -35,11 +36,13 @@ def extract(
     pause: float = PAUSE,
 ) -> dict[str, Path]:
     """Bring the index at `output` and the chosen stores up to date. Returns each store's path by name."""
-    request = Request(modalities, encoder, name, preset, decoder, overwrite)
+    request = Request(listed(modalities), encoder, name, preset, decoder, overwrite)
     part = Shard.parse(shard) if shard else None
-    files = [corpus] if isinstance(corpus, str | Path) else corpus
-    places = [media] if isinstance(media, str | Path) else media
-    index = updated_index(Path(output), read_corpus(files, encoding, pause), places)
+    if device not in ("auto", "cpu"):  # checked before anything is written
+        from emocause.data.hardware import runtimes
+
+        runtimes(device, precision)
+    index = updated_index(Path(output), read_corpus(corpus, encoding, pause), media)
     log_coverage(index)
     jobs = [(work, choose_recipe(work, modality, request)) for modality, work in works(index, request).items()]
     if dry_run:

@@ -130,7 +130,7 @@ def _by_emotion(index: Index, name: str, gold: Sequence[Conversation]) -> dict[s
 
 def _write(path: Path, names: Sequence[str], results: Results) -> str:
     """Write means and standard deviations as CSV, and return them as Markdown."""
-    columns = list(dict.fromkeys(column for runs in results.values() for column in runs[0]))
+    columns = max((list(runs[0]) for runs in results.values()), key=len)
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow([*names, "runs", *(name for column in columns for name in (column, f"{column} sd"))])

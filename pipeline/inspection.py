@@ -43,11 +43,12 @@ def _store(index: Index, name: str) -> dict[str, Any]:
     except InputError as error:
         return {"state": "damaged", "error": str(error)}
     newest = next(iter(found.values()))
-    held, wanted = done(found.values(), newest.recipe), fingerprints(index.conversations, newest.recipe)
-    entries = [held[row] for row in wanted.items() if row in held]
+    wanted = fingerprints(index.conversations, newest.recipe)
+    entries = done(found.values(), newest.recipe, wanted).values()
     state, shape = "unfinished", None
     if work.path in found and not found[work.path].recipe.differences(newest.recipe):
-        state = "complete" if wanted.items() <= done([found[work.path]], newest.recipe).keys() else "stale"
+        held = {(entry.key, entry.fingerprint) for entry in found[work.path].entries}
+        state = "complete" if wanted.items() <= held else "stale"
         with hdf5.reading(work.path, "store") as file:
             shape = file["features"].shape
     clips = {key: u.clip.path for key, u in rows(index.conversations) if u.clip}

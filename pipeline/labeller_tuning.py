@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -85,7 +86,9 @@ def tune_labeller(
         for fold, share in enumerate(shares):
             scorer = Scorer(base, prompt, runtime)
             torch.manual_seed(trainer.seed_for("start", fold))
-            adapted = peft.get_peft_model(scorer.model, peft.LoraConfig(r=_RANK, lora_alpha=2 * _RANK))
+            adapted = peft.get_peft_model(
+                scorer.model, peft.LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules="all-linear")
+            )
             trainer.fit(_stage(ADAPTER.format(fold), scorer, prompt, _labelled(share), _labelled(judged), schedule))
             adapted.save_pretrained(staging / ADAPTER.format(fold), save_embedding_layers=False)
         about = {
@@ -109,11 +112,15 @@ def _stage(name: str, scorer: Scorer, prompt: Prompt, train: list[Unit], dev: li
         groups = [order[at : at + schedule.batch_size] for at in range(0, len(order), schedule.batch_size)]
         return rng.sample(groups, len(groups))
 
+    # Leaning towards the rare emotions raises weighted F1, and the recall of pairs with it.
+    counts = Counter(unit.utterances[0].emotion for unit in train)
+    weights = torch.tensor([max(1, counts[label]) ** -0.5 for label in prompt.labels])
+
     def loss(batch: list[Unit]) -> Tensor:
         scorer.model.eval()  # dropout costs a third of the time on a CPU, and an epoch or two do not overfit
         logs = scorer(batch)
         gold = [prompt.labels.index(unit.utterances[0].emotion) for unit in batch]
-        return F.nll_loss(logs, torch.tensor(gold, device=logs.device))
+        return F.nll_loss(logs, torch.tensor(gold, device=logs.device), weights.to(logs.device))
 
     judged = batches(random.Random(0).sample(dev, min(len(dev), _JUDGED_ROWS)), random.Random(0))
 

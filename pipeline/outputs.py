@@ -29,7 +29,7 @@ def render(predictions: Sequence[Conversation], kind: str, subtask: int | None =
         )
     if kind == "zip":
         return official.submission(
-            predictions, [subtask] if subtask else [1, 2] if any(c.spans for c in predictions) else [2]
+            predictions, [subtask] if subtask else [1, 2] if any(c.spans is not None for c in predictions) else [2]
         )
     if kind == "html":
         from emocause.eval.report import prediction_report

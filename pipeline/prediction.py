@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from emocause.data.arguments import Places
 from emocause.data.corpus import Conversation, Utterance, rows, select
 from emocause.data.errors import InputError
 from emocause.data.hardware import runtimes
@@ -16,7 +17,7 @@ from emocause.data.parts import Work
 from emocause.data.readers import read_corpus
 from emocause.data.readers.source import PAUSE, clean
 from emocause.data.recipe import Recipe
-from emocause.data.store import Store, open_store
+from emocause.data.store import Status, Store, open_store
 from emocause.extract.encoders import load_encoder
 from emocause.extract.indexing import updated_index
 from emocause.extract.job import MAX_FAILURES, failure_summary
@@ -63,7 +64,7 @@ class Predictor:
         source: str | Path,
         split: str | None = None,
         *,
-        media: Sequence[str | Path] = (),
+        media: Places = (),
         encoding: str = "utf-8",
         pause: float = PAUSE,
         max_failures: float = MAX_FAILURES,
@@ -104,7 +105,7 @@ class Predictor:
         return stores
 
     def _extract_and_predict(
-        self, given: Sequence[Conversation], media: Sequence[str | Path], max_failures: float
+        self, given: Sequence[Conversation], media: Places, max_failures: float
     ) -> list[Conversation]:
         with tempfile.TemporaryDirectory(prefix="emocause-") as folder:
             path = Path(folder, "features.h5")
@@ -128,4 +129,6 @@ class Predictor:
             )
         entries = extract_store(work, recipe, self._device, self._precision, load=self._loaders[work.name])
         if problem := failure_summary(entries, max_failures):
-            raise InputError(f"{recipe.modality}: {problem} Mend the clips, or set --media to where they are.")
+            failed = (u.clip for (_, u), e in zip(rows(work.index.conversations), entries) if e.status == Status.FAILED)
+            path = getattr(next(failed), "path", recipe.modality)
+            raise InputError(f"{path}: {problem} Mend the clips, or set --media to where they are.")

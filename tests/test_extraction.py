@@ -86,6 +86,25 @@ def test_each_split_keeps_its_own_media_folder():
     assert shown() == [1, 2]
 
 
+def test_subtitles_never_take_another_films_pictures():
+    for number, name in enumerate("abc", 1):
+        Path(f"{name}.en.srt").write_text(f"1\n00:00:00,000 --> 00:00:00,100\nFilm {name}.\n")
+        clip_showing(f"films/{name}.mp4", number)
+    assert 'no recording for the subtitles "b.en"' in refusal(
+        "extract-features", "a.en.srt", "b.en.srt", "--media", "films/a.mp4"
+    )
+    run("extract-features", "a.en.srt", "b.en.srt", "--media", "films", *RAW_VIDEO)
+    run("extract-features", "test=c.en.srt", *RAW_VIDEO)
+    assert shown() == [1, 2, "absent"]
+
+
+def test_renumbered_rows_keep_their_features():
+    rows = [{"conversation": "c", "media": clip_showing(f"{n}.mp4", n)} for n in range(3)]
+    run("extract-features", write_rows("t.csv", rows[1:]), *RAW_VIDEO)
+    assert "video: 1 utterances" in run("extract-features", write_rows("t.csv", rows), *RAW_VIDEO).stderr
+    assert shown() == [0, 1, 2]
+
+
 def test_raw_audio_is_the_waveform():
     write_rows("t.csv", [{"media": write_media(f"{s}.wav", audio=tone(s), audio_codec="pcm_f32le")} for s in (1, 2)])
     run("extract-features", "t.csv", *RAW_AUDIO)
@@ -155,6 +174,7 @@ def test_a_rerun_changes_nothing_and_loads_no_model(sample):
         (["--media", "nowhere"], "no such folder"),
         (["--shard", "4/4"], "count from 0"),
         (["-o", "features.text.h5"], "not an emocause index"),
+        (["--device", "abacus"], "no device"),
         (["missing.csv"], "no such file"),
         ([f"again={SAMPLE}"], "also in split"),
     ],

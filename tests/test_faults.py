@@ -27,7 +27,11 @@ main()
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
-    rows = [row | {"conversation": f"{row['conversation']}{copy}"} for copy in range(5) for row in read_rows()]
+    rows = [
+        row | {"conversation": f"{row['conversation']}{copy}", "start": float(row["start"]) + copy / 100}
+        for copy in range(5)
+        for row in read_rows()
+    ]
     options = [write_rows(folder / "t.csv", rows), "--modality", "audio", "--encoder", "raw"]
     run("extract-features", *options, "-o", folder / "features.h5")
     return list(map(str, options)), folder / "features.audio.h5"

@@ -37,6 +37,7 @@ my lunch.</i>
 
 3
 00:01:00,000 --> 00:01:01,000
+Room
 42
 """
 VTT = """WEBVTT
@@ -54,6 +55,7 @@ second
 - Yes &amp; no.
 
 01:00.000 --> 01:01.000
+Room
 42
 """
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -88,6 +90,7 @@ def test_the_plain_table():
         CLEAN.replace("\n", "\n,,,,\n\n"),
         CLEAN.replace("\n", ",,\n"),
         "Text\nMy talks, exported today\n\n" + CLEAN,
+        CLEAN.replace("conversation,utterance", "Dialogue_ID,Utterance ID").replace("causes", "cause"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("text,emotion", "TEXT,Emotion").replace("anger", "Anger").replace("dev,", "Valid,"),
         CLEAN.replace("anger,1,", "anger,1.0,").replace("1 2", '"1, 2"').replace("12.0", "0:00:12.000"),
@@ -120,6 +123,7 @@ def test_another_encoding_is_refused_until_it_is_named():
         ("t.csv", CLEAN.replace("13.4", "1.4"), "row 2: it ends"),
         ("t.csv", CLEAN.replace("text,emotion,causes,media", "a,b,c,d"), "no header row"),
         ("t.csv", "text\n" + "word " * 5000, "row 2: .*over the limit"),
+        ("t.tsv", 'speaker\ttext\nA\t"Go\nB\tNo\nA\tnow"\n', "row 2: its quotation marks"),
         ("t.csv", "text\n", "no utterances"),
         ("t.json", "[" * 100_000, "nested too deeply"),
         ("t.json", '[{"conversation_ID": 1,', "line 1, column 24"),
@@ -163,19 +167,26 @@ def test_clashing_files_are_refused():
     assert len(read_corpus(["train=a.txt", "test=b.txt"])) == 2
 
 
+def test_a_row_with_no_end_lasts_until_the_next():
+    (talk,) = read("text,media,start\na,f.mp4,0\nb,f.mp4,2\nc,f.mp4,5\n")
+    assert [u.media.end for u in talk.utterances] == [2, 5, None]
+
+
 def test_a_transcript():
     text = "Ana: See you at 10:30.\n  Or later.\nDr. Ben Ode:Fine\nI said this: no\n\nAna:\nHello again.\nBen: Hi.\n"
     assert turns(read(text, "chat.txt")) == [
         [("Ana", "See you at 10:30. Or later."), ("Dr. Ben Ode", "Fine"), ("", "I said this: no")],
         [("Ana", "Hello again."), ("Ben", "Hi.")],
     ]
+    decorated = "[00:01] Ana: One.\n2. Ben: Two.\n**Ana:** Three.\n\nBen:\nFour\nand five.\n\nAna:\nSix."
+    assert [speaker for speaker, _ in turns(read(decorated, "chat.txt"))[0]] == ["Ana", "Ben", "Ana", "Ben", "Ana"]
     assert len(read("Ana: One.\n\nBen: Two.\n\nAna: Three.", "chat.txt")) == 1
 
 
 @pytest.mark.parametrize(("name", "content"), [("film.srt", SRT), ("film.vtt", VTT)])
 def test_subtitles_are_split_at_speakers_and_pauses(name, content):
     found = read(content, name)
-    assert turns(found) == [[("ANA", "You ate my lunch."), ("", "Did I?"), ("", "Yes & no.")], [("", "42")]]
+    assert turns(found) == [[("ANA", "You ate my lunch."), ("", "Did I?"), ("", "Yes & no.")], [("", "Room 42")]]
     assert [(u.media.start, u.media.end) for _, u in rows(found)] == [(1, 2.5), (3, 4), (3, 4), (60, 61)]
     assert len(read(content, name, pause=100)) == 1
 

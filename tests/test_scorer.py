@@ -59,7 +59,6 @@ def test_a_gold_span_counts_once_for_each_prediction_that_takes_it():
 @pytest.mark.parametrize(
     ("pair", "conversation", "message"),
     [
-        (["u_1_glee", "u_1"], "k_1", 'unknown emotion "glee"'),
         (["1_guilt", "1"], "other", "no prediction for conversation k_1"),
         (["u_1"], "k_1", "not a pair"),
         (["u_1_guilt", "u_1_4_2"], "k_1", "ends before it starts"),
@@ -69,6 +68,13 @@ def test_a_bad_prediction_is_refused(pair, conversation, message):
     error = refusal("score-pairs", "gold.csv", predicted(pair, conversation=conversation))
     assert message in error
     assert "pred.json" in error
+
+
+def test_an_unknown_emotion_is_an_error_on_ecf_and_a_wrong_answer_on_a_users_labels():
+    file = predicted(["u_1_glee", "u_1"], ["u_2_guilt", "u_1"])
+    assert run_json("score-pairs", "gold.csv", file, "--json")["precision_pair"] == 0.5
+    Path("gold.csv").write_text(GOLD.replace("very_cross", "anger").replace("guilt", "sadness"))
+    assert 'unknown emotion "glee"' in refusal("score-pairs", "gold.csv", file)
 
 
 def test_the_interval_is_that_of_a_binomial_share():

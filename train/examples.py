@@ -126,9 +126,9 @@ class Examples:
         labels = emotion, self.linked[rows] & owned, self.causes[rows], self.candidate[rows]
         return Batch(chosen, rows, masks, owned, calms, speaker, near, *labels)
 
-    def shuffled(self, size: int, rng: random.Random, calm_share: float = 0.0) -> list[Batch]:
-        """An epoch. A batch holds windows of similar length, which wastes little on padding."""
-        order = sorted(self.windows, key=lambda window: len(window.rows) * rng.uniform(1, 2))
+    def shuffled(self, size: int, rng: random.Random, calm_share: float = 0.0, by_length: bool = True) -> list[Batch]:
+        """An epoch. With `by_length` a batch holds windows of similar length, which wastes little on padding."""
+        order = sorted(self.windows, key=lambda window: (len(window.rows) if by_length else 1) * rng.uniform(1, 2))
         groups = [order[at : at + size] for at in range(0, len(order), size)]
         rng.shuffle(groups)
         return [self.batch(group, [rng.random() < calm_share for _ in group]) for group in groups]

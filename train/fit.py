@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from emocause.data.arguments import listed
 from emocause.data.corpus import Conversation, emotion_names, splits
 from emocause.data.errors import InputError
 from emocause.data.hardware import training_runtime
@@ -61,12 +62,13 @@ def fit(
         raise InputError(f'Unknown system "{system}". Choose from: {", ".join(SYSTEMS)}.')
     if paper_settings and system == "joint":
         raise InputError("--paper-settings is for a paper's system. Choose one with --system.")
-    check_destination(Path(output))
+    output = Path(output).resolve() if Path(output).is_symlink() else Path(output)
+    check_destination(output)
     place = training_runtime(device).device
     index = read_index(Path(features))
     learned, judged = train_and_dev(index, train_on)
     emotions = emotion_names([*learned, *judged])
-    names = list(dict.fromkeys(use)) or default_stores(index, SYSTEMS[system].preset)
+    names = list(dict.fromkeys(listed(use))) or default_stores(index, SYSTEMS[system].preset)
     train, dev = (read_part(index, names, some, emotions, place) for some in (learned, judged))
     shapes = _usable_shapes(train, dev, required=bool(use), trains_on_labels=system != "petkaz")
     train, dev = (replace(part, stores={name: part.stores[name] for name in shapes}) for part in (train, dev))
@@ -83,7 +85,7 @@ def fit(
 
     labels = [(c.id, c.pairs, c.spans, [(u.speaker, u.emotion) for u in c.utterances]) for c in (*learned, *judged)]
     entries = [store.entries for part in (train, dev) for store in part.stores.values()]
-    with workspace(Path(output), description, len(learned), labels, entries) as folder:
+    with workspace(output, description, len(learned), labels, entries) as folder:
         trainer = Trainer(seed, epochs, folder)
         torch.manual_seed(trainer.seed_for("start"))
         model = Model(description).to(place)
@@ -98,7 +100,7 @@ def fit(
         description.training["dev"] = {stage: asdict(row) for stage, row in figures.items()}
         history = json.dumps(trainer.history, indent=1).encode()
         extras = {"history.json": history, "learning-curves.png": learning_curves(trainer.history)}
-        save_model(model, Path(output), folder / "model", extras)
+        save_model(model, output, folder / "model", extras)
     return figures
 
 
@@ -130,6 +132,8 @@ def _usable_shapes(train: Part, dev: Part, required: bool, trains_on_labels: boo
         shapes[name] = Shape(store.recipe.modality, given.values.shape[1], store.recipe.preprocessing.get("labels", ()))
     if not shapes or not shapes.keys() & dev.examples.inputs.keys():
         raise InputError("No store has good rows in both train and dev. inspect-features gives the reasons.")
+    if not train.examples.linked.any():
+        log.info("The corpus has no causes, so only the emotion stage is trained.")
     if train.examples.out_of_reach:
         log.warning(
             "%d causes lie over %d utterances away, and cannot be learned.",
@@ -180,7 +184,8 @@ def evaluate(model: Model, part: Part) -> dict[str, Figures]:
     tallies = dict(score(gold, predicted, 2, emotions).tallies)
     figures = {"emotion": tallies["emotion"].weighted}
     if model.description.thresholds and "pairs" in tallies:
-        figures["candidate"] = label_figures(examples.candidate, probabilities.candidate > 0.5, examples.linked)
+        if model.system.has_candidate_stage:
+            figures["candidate"] = label_figures(examples.candidate, probabilities.candidate > 0.5, examples.linked)
         figures["pairing"] = pairing_figures(examples, probabilities.cause)
         figures["pairs"], figures["micro"] = tallies["pairs"].weighted, tallies["pairs"].micro
         if any(c.spans for c in gold):

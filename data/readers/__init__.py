@@ -1,9 +1,10 @@
 """Corpus files to conversations. A reader is a function from a `Source` to a list of them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
+from emocause.data.arguments import Places, listed
 from emocause.data.corpus import NEUTRAL, Conversation, split_name
 from emocause.data.errors import InputError
 from emocause.data.merge import merge
@@ -37,12 +38,13 @@ READERS: dict[str, Callable[[Source], list[Conversation]]] = {
     ".srt": subtitles.read,
     ".vtt": subtitles.read,
 }
+_NO_CORPUS = re.compile(r"[.~]|readme|licen[sc]e", re.IGNORECASE)
 
 
-def read_corpus(arguments: Iterable[str | Path], encoding: str = "utf-8", pause: float = PAUSE) -> list[Conversation]:
+def read_corpus(arguments: Places, encoding: str = "utf-8", pause: float = PAUSE) -> list[Conversation]:
     """Read and merge files and folders, each given as `PATH` or `SPLIT=PATH`."""
     found = []
-    for argument in arguments:
+    for argument in listed(arguments):
         named = None if Path(argument).exists() else re.fullmatch(r"([\w-]+)=(.+)", str(argument))
         split, path = (split_name(named[1]), Path(named[2]).expanduser()) if named else (None, Path(argument))
         for file in _files(path):
@@ -55,7 +57,7 @@ def _files(path: Path) -> list[Path]:
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     if not path.is_dir():
         return [path]
-    files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in READERS and not f.name.startswith(".")]
+    files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in READERS and not _NO_CORPUS.match(f.name)]
     if not files:
         raise InputError(f"{path}: this folder holds no corpus file ({', '.join(READERS)}).")
     return files
@@ -80,11 +82,12 @@ def _problem(conversation: Conversation) -> str | None:
         return "two of its utterances have the same id. Give each its own."
     if not any(u.text or u.media.file or u.media.competition or u.media.meld for u in conversation.utterances):
         return "it has neither text nor media. Fill it in or remove it."
-    for pair in conversation.causes or ():
+    for pair in (*(conversation.pairs or ()), *(conversation.spans or ())):
         for name in (pair.utterance, pair.cause):
             if name not in emotions:
                 return f'a pair names utterance "{name}", which it does not have. Mend or remove the pair.'
-        if pair.emotion != NEUTRAL and emotions[pair.utterance] not in (None, pair.emotion):
+        is_label = pair.emotion != NEUTRAL and pair.probability is None  # a prediction may hedge
+        if is_label and emotions[pair.utterance] not in (None, pair.emotion):
             return (
                 f"utterance {pair.utterance} is labelled {emotions[pair.utterance]}, "
                 f"but a pair says {pair.emotion}. Make them agree."

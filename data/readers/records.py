@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,11 +13,22 @@ Record = tuple[str, dict[str, Any]]
 """Where it stands ("row 14"), and its cells by column."""
 
 TITLE_ROWS = 50  # how far down the header may stand
-_HEADERS = ({"text"}, {"media"}, {"utterance", "dialogue_id"})
+_QUOTES = 'its quotation marks do not pair up ({}). Inside a quoted cell, write " as "".'
+_HEADERS = ({"text"}, {"media"}, {"utterance", "utterance_id"})
+_SYNONYMS = {
+    "conversation": ("conversationid", "dialogueid", "dialogid"),
+    "utterance_id": ("utteranceid",),
+    "causes": ("cause",),
+    "spans": ("span",),
+    "start": ("starttime",),
+    "end": ("endtime",),
+}
+_COLUMNS = {synonym: column for column, synonyms in _SYNONYMS.items() for synonym in synonyms}
 
 
 def _column(name: str) -> str:
-    return "_".join(name.lower().split())
+    bare = re.sub(r"[\s_-]+", "", name.lower())
+    return _COLUMNS.get(bare, bare)
 
 
 def json_lines(source: Source) -> Iterator[Record]:
@@ -57,11 +69,12 @@ def delimited(source: Source) -> Iterator[Record]:
             if any(cell.strip() for cell in cells[len(columns) :]):
                 problem = f"it has {len(cells)} cells and the header has {len(columns)}."
                 raise source.error(f"row {number}", f"{problem} Quote any text that holds {delimiter!r}.")
+            if any(line.count(delimiter) >= len(columns) - 1 > 0 for cell in cells for line in cell.split("\n")[1:-1]):
+                raise source.error(f"row {number}", _QUOTES.format("a cell takes in the rows below it"))
             if any(cell.strip() for cell in cells) and [_column(cell) for cell in cells] != columns:
                 yield (
                     f"row {number}",
                     dict(itertools.zip_longest(columns, cells[: len(columns)], fillvalue="")),
                 )
     except csv.Error as error:
-        problem = f'its quotation marks do not pair up ({error}). Inside a quoted cell, write " as "".'
-        raise source.error(f"row {number + 1}", problem) from None
+        raise source.error(f"row {number + 1}", _QUOTES.format(error)) from None

@@ -1,13 +1,17 @@
 """The JSON of SemEval-2024 Task 3: gold files of both subtasks, unlabelled files and predictions."""
 
+import logging
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from emocause.data.corpus import Conversation, Media, Pair, Utterance
 from emocause.data.readers.source import Source, clean, find_span, identifier, label, seconds
 
+log = logging.getLogger("emocause")
 PAIRS = "emotion-cause_pairs"
+PROBABILITIES = "pair_probabilities"
 
 
 def read(source: Source) -> list[Conversation]:
@@ -15,6 +19,11 @@ def read(source: Source) -> list[Conversation]:
     for conversation in parsed:
         if not conversation.utterances:
             raise source.error(f"conversation {conversation.id}", 'it needs a "conversation" list of utterances.')
+    if lost := sum(pair.span == (0, 0) for c in parsed for pair in c.spans or ()):
+        log.warning(
+            "%s: %d spans are not whole words of their utterance, and count as empty, by the official rule.",
+            *(source.path, lost),
+        )
     return parsed
 
 
@@ -33,6 +42,9 @@ def parse(source: Source, items: Any, texts: Mapping[str, Mapping[str, str]] | N
             utterances = tuple(map(_utterance, _list(item, "conversation")))
             known = {u.id: u.text for u in utterances} or (texts or {}).get(name, {})
             pairs = tuple(_pair(pair, known) for pair in _list(item, PAIRS))
+            chances = _list(item, PROBABILITIES)
+            if len(chances) == len(pairs) and all(isinstance(chance, float | int) for chance in chances):
+                pairs = tuple(replace(pair, probability=chance) for pair, chance in zip(pairs, chances))
             found[name] = utterances, pairs if item.get(PAIRS) is not None else None
         except ValueError as error:
             raise source.error(place, str(error)) from None

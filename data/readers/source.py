@@ -67,13 +67,15 @@ class Source:
     def at_pauses(self, split: str, utterances: Sequence[Utterance]) -> list[Conversation]:
         """A recording with no conversation ids, as conversations named after the file."""
         groups: list[list[Utterance]] = []
-        last_end = None
+        last_end: float | None = None
         for utterance in utterances:
             start = utterance.media.start
             if not groups or (start is not None and last_end is not None and start - last_end > self.pause):
                 groups.append([])
             groups[-1].append(utterance)
-            last_end = utterance.media.end
+            if utterance.media.end is not None:  # speakers may overlap, and a new file starts a new clock
+                same_file = len(groups[-1]) > 1 and groups[-1][-2].media.file == utterance.media.file
+                last_end = max(last_end or 0, utterance.media.end) if same_file else utterance.media.end
         stem = clean(self.path.stem)
         names = [stem] if len(groups) == 1 else [f"{stem}-{n + 1}" for n in range(len(groups))]
         return [Conversation(split, name, tuple(group)) for name, group in zip(names, groups)]

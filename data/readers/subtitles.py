@@ -10,7 +10,7 @@ from emocause.data.readers.source import Source, clean
 from emocause.data.readers.transcript import split_speaker
 
 RECORDING = "*"
-"""Stands for the one file that --media names."""
+"""Before the subtitle file's name, stands for the recording that --media names for it."""
 
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]+)>")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>|<[\d:.]+>")
@@ -23,12 +23,15 @@ def read(source: Source) -> list[Conversation]:
     if kind == "vtt":  # notes, styles and cue names are not speech, and pysubs2 would take them for it
         cues = re.findall(r"^.*-->.*(?:\n[ \t]*\S.*)*", text, re.MULTILINE)
         text = "WEBVTT\n\n" + "\n\n".join(cues)
+    text += "\n\n0\n"  # pysubs2 takes a cue's last line of digits for the next cue's number
     events = pysubs2.SSAFile.from_string(text, format_=kind, keep_html_tags=True)
     if len(events) < len(re.findall(r"^[\s\d:.,]*-->", text, re.MULTILINE)):
         raise source.error("", 'a cue has times that cannot be read. Write "00:00:01,000 --> 00:00:02,500".')
     utterances: list[Utterance] = []
     for number, event in enumerate(sorted(events, key=lambda event: event.start), 1):
-        media = Media(RECORDING, start=event.start / 1000, end=max(event.start, event.end) / 1000)
+        media = Media(
+            RECORDING + clean(source.path.stem), start=event.start / 1000, end=max(event.start, event.end) / 1000
+        )
         try:
             for speaker, words in _turns(event.plaintext):
                 utterances.append(Utterance(str(len(utterances) + 1), speaker, words, media=media))
@@ -39,7 +42,7 @@ def read(source: Source) -> list[Conversation]:
 
 def _turns(cue: str) -> list[tuple[str, str]]:
     turns: list[tuple[str, str]] = []
-    for line in cue.split("\n"):
+    for line in re.split(r"\n|(?=<v[\s.])", cue):
         voice = _VOICE.search(line)
         line, dashes = _DASH.subn("", clean(html.unescape(_TAG.sub("", line))))
         speaker, words = (clean(html.unescape(voice[1])), line) if voice else split_speaker(line)

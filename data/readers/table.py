@@ -1,7 +1,9 @@
 """The plain table, a row an utterance, and MELD's tables, which are the same under other names."""
 
+import itertools
+import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +20,21 @@ from emocause.data.readers.source import (
     split_in_name,
 )
 
+log = logging.getLogger("emocause")
+_COLUMNS = {
+    "split",
+    "conversation",
+    "utterance",
+    "speaker",
+    "text",
+    "emotion",
+    "causes",
+    "spans",
+    "media",
+    "start",
+    "end",
+}
+
 
 @dataclass(frozen=True)
 class _Row:
@@ -29,10 +46,11 @@ class _Row:
 
 def read(source: Source, records: Iterable[Record]) -> list[Conversation]:
     groups: dict[tuple[str, str], dict[str, _Row]] = {}
+    seen: set[str] = set()
     for place, cells in records:
         try:
-            is_meld = {"dialogue_id", "utterance_id", "utterance"} <= cells.keys() and "text" not in cells
-            cells = _from_meld(source, cells) if is_meld else cells
+            cells = _in_plain_columns(source, cells)
+            seen |= cells.keys()
             split = source.split or split_name(_required(cells, "split")) or source.default_split
             name = _required(cells, "conversation")
             if not name and not {"text", "start", "causes"} & cells.keys():
@@ -46,16 +64,20 @@ def read(source: Source, records: Iterable[Record]) -> list[Conversation]:
         except ValueError as error:
             raise source.error(place, str(error)) from None
 
+    if "MELD clip" not in seen and (ignored := sorted(seen - _COLUMNS - {"", "utterance_id"})):
+        log.info("%s: ignoring the columns %s", source.path, ", ".join(ignored))
+
     with_spans = {split for (split, _), group in groups.items() if any(r.spans for r in group.values())}
     with_causes = {split for (split, _), group in groups.items() if any(r.causes for r in group.values())}
     folder = str(source.path.absolute().parent)
     conversations = []
     for (split, name), group in groups.items():
-        utterances = tuple(row.utterance for row in group.values())
+        utterances = _with_ends([row.utterance for row in group.values()])
         whole = Conversation(split, name or clean(source.path.stem), utterances)
         if split in with_causes | with_spans and any(u.emotion for u in utterances):
             pairs, spans = _labels(source, whole, group)
-            conversations.append(replace(whole, pairs=pairs, spans=spans if split in with_spans else None))
+            has_spans = split in with_spans and bool(spans or not pairs)
+            conversations.append(replace(whole, pairs=pairs, spans=spans if has_spans else None))
         else:
             conversations += [whole] if name else source.at_pauses(split, utterances)
     return [replace(c, folder=folder) if any(u.media.file for u in c.utterances) else c for c in conversations]
@@ -69,19 +91,30 @@ def _required(cells: dict[str, Any], column: str) -> str:
     return value
 
 
-def _from_meld(source: Source, cells: dict[str, Any]) -> dict[str, Any]:
-    dialogue, utterance = _required(cells, "dialogue_id"), _required(cells, "utterance_id")
+def _in_plain_columns(source: Source, cells: dict[str, Any]) -> dict[str, Any]:
+    """MELD keeps the text under "Utterance" and the id under "Utterance_ID"."""
+    if "utterance_id" not in cells:
+        return cells
+    plain = cells | {"utterance": cells["utterance_id"]}
+    if "utterance" not in cells or "text" in cells:
+        return plain
+    dialogue, utterance = _required(cells, "conversation"), _required(cells, "utterance_id")
     season, episode = identifier(cells.get("season")), identifier(cells.get("episode"))
-    part = split_in_name(source.path.stem) or source.default_split
-    return cells | {
-        "conversation": dialogue,
-        "utterance": utterance,
+    return plain | {
         "text": cells["utterance"],
-        "start": cells.get("starttime"),
-        "end": cells.get("endtime"),
-        "MELD clip": f"{part}_dia{dialogue}_utt{utterance}",
+        "MELD clip": f"{split_in_name(source.path.stem) or source.default_split}_dia{dialogue}_utt{utterance}",
         "MELD episode": episode_name(season, episode) if season.isdecimal() and episode.isdecimal() else "",
     }
+
+
+def _with_ends(utterances: Sequence[Utterance]) -> tuple[Utterance, ...]:
+    """An utterance with a start and no end lasts until the next one in the same file starts."""
+    ended = list(utterances)
+    for at, (this, following) in enumerate(itertools.pairwise(u.media for u in utterances)):
+        open_ended = this.file == following.file and this.start is not None and this.end is None
+        if open_ended and (following.start or 0) > (this.start or 0):
+            ended[at] = replace(ended[at], media=replace(this, end=following.start))
+    return tuple(ended)
 
 
 def _row(place: str, cells: dict[str, Any], position: str) -> _Row:

@@ -52,6 +52,12 @@ class Command(click.Command):
             signal.signal(signal.SIGTERM, before)
 
 
+def check_suffix(output: Path | None, suffix: str) -> None:
+    """So that a slip cannot put a page or a picture in the place of a store."""
+    if output and output.suffix.lower() != suffix:
+        raise InputError(f"{output} must end in {suffix}. Name another output.")
+
+
 def refuse_to_replace(output: Path | None, *inputs: Path) -> None:
     if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also the input, which would be lost. Name another output.")

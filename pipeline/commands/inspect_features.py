@@ -18,7 +18,7 @@ def main(features: Path, as_json: bool, frames: str | None, output: Path) -> Non
         from emocause.data.index import read_index
         from emocause.extract.previews import contact_sheet
 
-        common.refuse_to_replace(output, features)
+        common.check_suffix(output, ".png")
         write_file(output, contact_sheet(read_index(features), frames))
         click.echo(output)
     else:

@@ -37,7 +37,7 @@ def main(
     from emocause.pipeline import outputs
 
     kind = outputs.format_of(output) if output else "json" if source.suffix.lower() in (".h5", ".json") else "txt"
-    common.refuse_to_replace(output, source)
+    common.refuse_to_replace(output, source, (model or Path()) / "model.json")
     from emocause.pipeline.prediction import Predictor
 
     predictions = Predictor(model, device, precision).predict_file(source, **options)

@@ -27,7 +27,7 @@ def main(gold: Path, prediction: Path, second: Path | None, as_json: bool, repor
     from emocause.eval import tables
     from emocause.pipeline.scoring import score
 
-    common.refuse_to_replace(report, gold, prediction, second or prediction)
+    common.check_suffix(report, ".html")
     scores = score(gold, prediction, **options)
     figures, text = scores.to_dict() if as_json else {}, "" if as_json else tables.by_emotion(scores.tallies)
     if second:

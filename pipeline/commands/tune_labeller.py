@@ -31,4 +31,5 @@ def main(export: Path | None, **options: Any) -> None:
     """
     from emocause.pipeline.labeller_tuning import export_chat, tune_labeller
 
+    common.check_suffix(export, ".jsonl")
     click.echo(export_chat(options["features"], export, options["train_on"]) if export else tune_labeller(**options))

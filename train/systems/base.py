@@ -51,6 +51,7 @@ class System(nn.Module):
     preset: str | None = None
     threshold: float | None = 0.5
     finds_spans = False
+    has_candidate_stage = True
 
     def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], options: Options) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ from emocause.train.systems.tagger import Concatenation, Tagger
 
 log = logging.getLogger("emocause")
 PAPER = Schedule(200, 1e-4, weight_decay=1e-5, warm_up=None, decoupled=False)
-QUICK = Schedule(30, 1e-3, weight_decay=1e-5, warm_up=None, decoupled=False)
+QUICK = Schedule(20, 3e-3, batch_size=16, weight_decay=1e-5, decoupled=False)
 _LSTM, _HIDDEN = 128, 64
 
 
@@ -68,6 +68,7 @@ def _history(pairs: Tensor) -> Tensor:
 
 class PetKaz(System):
     preset = "petkaz"
+    has_candidate_stage = False
 
     def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], options: Options) -> None:
         super().__init__(shapes, emotions, options)
@@ -91,7 +92,9 @@ class PetKaz(System):
             self.stand_in.features.standardise_on(train)
             trainer.fit(self.stand_in.emotion_stage(train, dev, QUICK))
         if train.linked.any():
-            batches, loss = partial(train.shuffled, schedule.batch_size), partial(self.extractor.loss, train)
+            # Batch norm's statistics would depend on the length, if batches were sorted by it.
+            batches = partial(train.shuffled, schedule.batch_size, by_length=False)
+            loss = partial(self.extractor.loss, train)
 
             def judge() -> float:
                 return pairing_figures(dev, self.extractor.probabilities(dev)).f1
