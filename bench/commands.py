@@ -1,6 +1,7 @@
 """Whole commands, start-up included, on small and large inputs."""
 
 import os
+import re
 import subprocess
 import sysconfig
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.measure import apart, timed
 from emocause.data import official
 from emocause.data.corpus import Clip, Conversation, rows
 from emocause.data.index import Index, read_index, write_index
@@ -18,12 +20,14 @@ from emocause.data.parts import Work
 from emocause.data.recipe import FRAMES, Recipe, fingerprints
 from emocause.data.store import Entry, Row
 
+EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}
 
-def run(title: str, command: str, *arguments: object) -> list[str]:
+
+def run(title: str, command: str, *arguments: object, log: Path | None = None) -> list[str]:
     started = time.perf_counter()
     words = [str(Path(sysconfig.get_path("scripts"), command)), *map(str, arguments)]
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    with open(log or os.devnull, "w") as stderr:
+        _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=stderr).pid, 0)
     assert status == 0, words
     line = [title, f"{time.perf_counter() - started:.2f}", f"{usage.ru_maxrss / 1024:.0f}"]
     print(*line, sep=" | ", flush=True)
@@ -55,11 +59,23 @@ def training(corpus: Path, device: str) -> list[list[str]]:
         lines.append(run("the same again, with nothing to do", "extract-features", corpus, "-o", index))
         _add_random_media_stores(index)
         lines.append(run("fit-stages, ECF, three modalities and spans", "fit-stages", index, *options))
-        paper = ["--system", "bilstm", "--paper-settings", "--epochs", 1]
-        return [
-            *lines,
-            run("fit-stages, bilstm with --paper-settings, one epoch", "fit-stages", index, *options, *paper),
-        ]
+        paper, log = ["--system", "bilstm", "--paper-settings", "--epochs", 1], Path(folder, "log")
+        lines.append(
+            run("fit-stages, bilstm with --paper-settings, one epoch", "fit-stages", index, *options, *paper, log=log)
+        )
+        epoch = dict(re.findall(r"(\w+): [\d,]+ steps in ([\d.]+) s", log.read_text()))
+        whole = sum(float(epoch[stage]) * epochs for stage, epochs in EPOCHS.items())
+        return [*lines, ["the same, scaled up to its 60, 40 and 40 epochs", f"{whole:.0f}", ""]]
+
+
+def _api_seconds(device: str) -> float:
+    from emocause.pipeline.api import Predictor
+
+    model, turns = (
+        Predictor(device=device),
+        [("Ana", "I cannot believe that you sold my bicycle!"), ("Ben", "I am sorry.")] * 5,
+    )
+    return min(timed(lambda: model.predict(turns)).seconds for _ in range(5))
 
 
 def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
@@ -71,6 +87,7 @@ def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
             (folder / "chat.txt").write_text("\n".join(said[:count]), "utf-8")
             title = f"predict-pairs, one conversation of {count:,} utterances"
             lines.append(run(title, "predict-pairs", folder / "chat.txt", "--device", device))
+        lines.append(["Predictor.predict, 10 utterances, once loaded", f"{apart(_api_seconds, device):.2f}", ""])
         for times in (1, 10):
             copies = [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
             (folder / "gold.json").write_text(official.dumps(copies, 1, gold=True), "utf-8")
@@ -80,9 +97,9 @@ def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
 
 
 def episode(recording: Path, seconds: float, device: str) -> list[list[str]]:
-    """As many cuts as ECF takes from an episode, and then four times as many."""
+    """As many cuts as ECF takes from an episode, and then three times as many."""
     lines = []
-    for cuts in (60, 240):
+    for cuts in (60, 180):
         with tempfile.TemporaryDirectory() as folder:
             table = Path(folder, "cuts.csv")
             starts = np.linspace(0, seconds - 4, cuts)

@@ -1,6 +1,7 @@
 """Opening the project's HDF5 files: never locked, never written in place, checked before use."""
 
 import errno
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,10 @@ import h5py
 import numpy as np
 
 from emocause.data.errors import InputError
-from emocause.data.files import replacing
+from emocause.data.files import replacing, write_file
 
 FORMAT_VERSION = 1
+_SPARE_BYTES = 2**20
 
 
 @contextmanager
@@ -40,17 +42,37 @@ def reading(path: Path, kind: str) -> Iterator[h5py.File]:
 
 
 @contextmanager
-def writing(path: Path, kind: str, scratch: Path | None = None) -> Iterator[h5py.File]:
+def writing(path: Path, kind: str) -> Iterator[h5py.File]:
+    """Build a small file in memory, since HDF5 itself may crash when one of its writes fails."""
+    with h5py.File.in_memory() as file:
+        yield _marked(file, kind)
+        file.flush()
+        write_file(path, file.id.get_file_image())
+
+
+@contextmanager
+def writing_large(path: Path, kind: str, scratch: Path) -> Iterator[h5py.File]:
+    """Write straight to the disk. Call `need_room` before each large addition."""
     with replacing(path, scratch) as temporary:
+        need_room(path, 0)
         file = h5py.File(temporary, "w", locking=False)
         try:
-            file.attrs.update(format=f"emocause {kind}", format_version=FORMAT_VERSION)
-            yield file
+            yield _marked(file, kind)
         finally:
             try:
                 file.close()
             except RuntimeError as error:  # how h5py reports a failed last write
-                raise OSError(errno.ENOSPC, "Could not finish writing; the disk may be full") from error
+                raise OSError(errno.ENOSPC, "Could not finish writing") from error
+
+
+def need_room(path: Path, size: float) -> None:
+    if shutil.disk_usage(path.parent).free < size + _SPARE_BYTES:
+        raise OSError(errno.ENOSPC, "No space left on device", str(path))
+
+
+def _marked(file: h5py.File, kind: str) -> h5py.File:
+    file.attrs.update(format=f"emocause {kind}", format_version=FORMAT_VERSION)
+    return file
 
 
 def write_strings(group: h5py.Group, name: str, values: Sequence[str]) -> None:

@@ -37,7 +37,8 @@ from emocause.data.store import (
 UNASKED = "its split was not asked for"
 SAVE_SECONDS = 15.0  # the most finished work that a kill can lose
 SAVE_BYTES = 64 * 2**20
-ABANDONED_SECONDS = 3600  # a temporary file that nobody has written to for this long has no live writer
+_ENTRY_BYTES = 300
+ABANDONED_SECONDS = 900  # a temporary file that nobody has written to for this long has no live writer
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Work:
         chosen: dict[int, Entry] = {}
         provenance: Mapping[str, str] = {}
         spent = []
-        with hdf5.writing(self.path, "store", scratch=self.folder) as store:
+        with hdf5.writing_large(self.path, "store", scratch=self.folder) as store:
             for path, file, contents in self._files():
                 spent += [path] if path != self.path else []
                 if contents.recipe.differences(recipe):
@@ -103,9 +104,11 @@ class Work:
                         for place, key in served:
                             chosen[place] = replace(entry, key=key)
                             moves += [(at, place)] if entry.status == Status.GOOD else []
+                hdf5.need_room(self.path, file.id.get_filesize() * len(moves) / max(1, len(contents.entries)))
                 _copy(file, store, moves, len(wanted))
             if len(chosen) < len(wanted):
                 raise InputError(f"{self.folder} changed while it was being merged. Run the command again.")
+            hdf5.need_room(self.path, _ENTRY_BYTES * len(wanted) + len(heads or b""))
             write_contents(store, Contents(recipe, [chosen[at] for at in range(len(wanted))], provenance))
             if heads:
                 store["heads"] = np.frombuffer(heads, np.uint8)

@@ -1,5 +1,6 @@
 """Units to rows: decode, batch, and encode on every core or GPU at once."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,6 +25,7 @@ _BUDGETS = {
     "cuda": {"text": 60_000, "labels": 5_000, "audio": 240, "video": 256},
 }
 _MAX_CPU_LANES = 8  # Python threads contend for the interpreter beyond this
+_lane = threading.local()
 Item = tuple[Unit, Any]
 
 
@@ -49,7 +51,8 @@ def encode_units(
                 unit, problem = batch[0]
                 yield bare_rows(unit, Status.ABSENT if problem.absent else Status.FAILED, problem.reason)
                 continue
-            running.append(pool.submit(_encode, encoder(runtimes[number % len(runtimes)]), batch))
+            runtime = runtimes[number % len(runtimes)]
+            running.append(pool.submit(_on_its_own_stream, runtime, encoder(runtime), batch))
             while running and (len(running) > 2 * lanes or running[0].done()):
                 yield running.popleft().result()
         while running:
@@ -101,6 +104,17 @@ def _batches(items: Iterable[Item], budget: float) -> Iterator[list[Item]]:
             batch, filled = [], 0.0
     if batch:
         yield batch
+
+
+def _on_its_own_stream(runtime: Runtime, encoder: Encoder, batch: Sequence[Item]) -> list[Row]:
+    if runtime.device.type != "cuda":
+        return _encode(encoder, batch)
+    if not hasattr(_lane, str(runtime.device)):
+        setattr(_lane, str(runtime.device), torch.cuda.Stream(runtime.device))
+    stream = getattr(_lane, str(runtime.device))
+    stream.wait_stream(torch.cuda.default_stream(runtime.device))  # where the weights were prepared
+    with torch.cuda.stream(stream):
+        return _encode(encoder, batch)
 
 
 def _encode(encoder: Encoder, batch: Sequence[Item]) -> list[Row]:

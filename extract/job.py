@@ -84,6 +84,7 @@ class Job:
 
     def run(self, compute: Compute, heads: Callable[[], bytes | None] = lambda: None) -> list[Entry]:
         """Returns the entries of this job's rows. A shard leaves its parts and never merges."""
+        self.work.sweep()
         todo = self.todo()
         changed = bool(todo) and self._compute(todo, compute)
         if not self.shard:
@@ -91,7 +92,6 @@ class Job:
             held = [(entry.key, entry.fingerprint) for entry in store.entries] if store else None
             if changed or len(self._found) != 1 or held != list(self._wanted.items()):
                 self.work.publish(self.recipe, self._wanted, heads())
-            self.work.sweep()
         return [self._done[key] for key in self._wanted]
 
     def _compute(self, todo: Sequence[Unit], compute: Compute) -> bool:

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from made_media import number_in, numbered, tone, write_media
 from PIL import Image
 from support import SAMPLE, assert_same_store, dataset, read_rows, refusal, run, run_json, snapshot, write_rows
 
 from emocause.data.corpus import Clip, Conversation, Utterance
+from emocause.data.hardware import runtimes
 from emocause.data.recipe import Recipe, units
+from emocause.extract.encoding import encode_units
 from emocause.extract.shards import Shard
 
 RAW_VIDEO = ["--modality", "video", "--encoder", "raw"]
@@ -214,6 +217,19 @@ def test_shards_share_the_cost_evenly():
     assert [unit for share in shares for unit in share] == every
     seconds = [sum(u.clip.end - u.clip.start for unit in share for u in unit.utterances) for share in shares]
     assert max(seconds) < 1.2 * min(seconds)
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved():
+    class Small:
+        def encode(self, inputs):
+            if len(inputs) > 3:
+                raise torch.OutOfMemoryError
+            return [{"features": np.array([[float(unit.utterances[0].text)]])} for unit in inputs]
+
+    recipe = Recipe("text", "small")
+    every = units([Conversation("train", "c", tuple(Utterance(str(n), text=str(n)) for n in range(20)))], recipe)
+    found = [row for rows in encode_units(every, recipe, runtimes("cpu"), lambda _: Small()) for row in rows]
+    assert {row.entry.key[2]: row.arrays["features"].item() for row in found} == {str(n): n for n in range(20)}
 
 
 def test_a_store_cut_short_is_refused(sample):

@@ -98,12 +98,14 @@ def test_the_same_command_twice_at_once(undisturbed):
     finish(undisturbed)
 
 
-def test_no_room_to_publish_loses_nothing(undisturbed):
+@pytest.mark.parametrize(("megabytes", "saved"), [(2, False), (80, True)])
+def test_running_out_of_room_loses_nothing_that_was_saved(undisturbed, megabytes, saved):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (80 * 2**20, 80 * 2**20))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (megabytes * 2**20, megabytes * 2**20))
 
     command = [program("extract-features"), *undisturbed[0]]
     result = subprocess.run(command, preexec_fn=little_room, capture_output=True, text=True)
     assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
-    assert "features.audio.h5" in result.stderr.splitlines()[-1]
-    assert "utterances in" not in finish(undisturbed)
+    assert result.stderr.splitlines()[-1].startswith("Error: features.audio.")
+    assert not list(Path().rglob("*.tmp"))
+    assert ("utterances in" not in finish(undisturbed)) == saved

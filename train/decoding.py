@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from emocause.data import spelling
@@ -12,16 +13,38 @@ from emocause.eval.metrics import pair_tally
 from emocause.train.examples import REACH, Examples
 from emocause.train.spans import Choices, relation
 
-GRID = np.arange(0.10, 0.42, 0.02).round(2).tolist()
-# With calibrated probabilities, F1 is highest at a threshold of half that F1: about 0.2 on ECF.
+SCALES = np.arange(0.6, 1.45, 0.1).round(1).tolist()  # of the thresholds that the probabilities suggest
+_LOWEST = 0.08  # for an emotion that dev hardly has
 _STRICT_SHARE = 0.75  # strict F1 is about this share of proportional F1, and so is its threshold
 _TYPICAL_SPAN = 8.0  # tokens; puts a word gained or lost on the same scale as an exact match
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    pair: float
-    span: float
+    """For each emotion, the probability that a pair must pass in Subtask 2 and in Subtask 1."""
+
+    pair: Mapping[str, float]
+    span: Mapping[str, float]
+
+    @property
+    def lowest(self) -> float:
+        return min([*self.pair.values(), *self.span.values()], default=1.0)
+
+
+def suggested_thresholds(probability: Tensor, emotions: Sequence[str]) -> dict[str, float]:
+    """With calibrated probabilities, an emotion's F1 is highest at a threshold of half that F1.
+
+    The F1 here is the one that the probabilities themselves expect, which is far steadier than a rare
+    emotion's score on dev. `probability` is [N, OFFSETS, emotions].
+    """
+    chances = probability.flatten(0, 1).T.sort(descending=True).values
+    kept = torch.arange(1, chances.shape[1] + 1, device=chances.device)
+    half_f1 = (chances.cumsum(1) / (kept + chances.sum(1, keepdim=True))).amax(1)
+    return dict(zip(emotions[1:], half_f1[1:].clamp(min=_LOWEST).tolist()))
+
+
+def scaled(thresholds: Mapping[str, float], scale: float) -> dict[str, float]:
+    return {emotion: round(threshold * scale, 4) for emotion, threshold in thresholds.items()}
 
 
 class Decoder:
@@ -54,21 +77,21 @@ class Decoder:
         best = int(gain.argmax())
         return (int(options.start[kind, best]), int(options.end[kind, best])), bool(gain[best] > 0)
 
-    def pairs(self, threshold: float, subtask: int, with_words: bool = True) -> list[list[Pair]]:
+    def pairs(self, thresholds: Mapping[str, float], subtask: int, with_words: bool = True) -> list[list[Pair]]:
         """For each conversation. Subtask 2's pairs carry their best span too, for people to read."""
         found: list[list[Pair]] = [[] for _ in self._examples.conversations]
         for row, cause, emotion, chance in self._candidates:
-            if chance > threshold:
+            if chance > (threshold := thresholds[emotion]):
                 span, gains = self._span(row, cause, chance, threshold) if with_words else (None, False)
                 if subtask == 2 or gains:
                     ids = self._utterances[row].id, emotion, self._utterances[cause].id
                     found[self._conversation[row]].append(Pair(*ids, span, round(chance, 4)))
         return found
 
-    def f1(self, threshold: float, subtask: int) -> float:
+    def f1(self, thresholds: Mapping[str, float], subtask: int) -> float:
         """The official figure of Subtask 2, or the mean of Subtask 1's two."""
         gold = [c.spans if subtask == 1 else c.causes for c in self._examples.conversations]
-        both = [(g, p) for g, p in zip(gold, self.pairs(threshold, subtask, subtask == 1)) if g is not None]
+        both = [(g, p) for g, p in zip(gold, self.pairs(thresholds, subtask, subtask == 1)) if g is not None]
         metrics = ("strict", "proportional") if subtask == 1 else ("pairs",)
         return float(np.mean([pair_tally(both, self._emotions[1:], metric).weighted.f1 for metric in metrics]))
 
@@ -85,10 +108,9 @@ class Decoder:
         return [replace(c, pairs=tuple(pairs), spans=tuple(spans)) for c, pairs, spans in both]
 
 
-def best_threshold(f1: Callable[[float], float]) -> float:
-    """The top of the smoothed curve: on a dev set's few conversations, its bumps are noise."""
-    scores = [f1(threshold) for threshold in GRID]
-    grid = np.array(GRID)
-    nearness = np.exp(-0.5 * ((grid[:, None] - grid) / 0.04) ** 2)
+def best_scale(f1: Callable[[float], float]) -> float:
+    """The top of the smoothed curve: on a dev set's few conversations, its bumps are noise. Close calls go to 1."""
+    scores, grid = [f1(scale) for scale in SCALES], np.array(SCALES)
+    nearness = np.exp(-0.5 * ((grid[:, None] - grid) / 0.2) ** 2)
     smooth = [np.polyfit(grid - at, scores, 1, w=np.sqrt(near))[1] for at, near in zip(grid, nearness)]
-    return GRID[int(np.argmax(np.round(smooth, 9) - 1e-6 * np.abs(grid - 0.2)))]
+    return SCALES[int(np.argmax(np.array(smooth) - 0.02 * (grid - 1) ** 2))]

@@ -19,7 +19,7 @@ from emocause.data.store import Store, open_store
 from emocause.eval.metrics import Figures
 from emocause.eval.scores import score
 from emocause.train.curves import learning_curves
-from emocause.train.decoding import GRID, Thresholds, best_threshold
+from emocause.train.decoding import SCALES, Thresholds, best_scale, scaled, suggested_thresholds
 from emocause.train.examples import REACH, Examples
 from emocause.train.heads import read_heads
 from emocause.train.inputs import Input, read_input
@@ -69,6 +69,8 @@ def fit(
     learned, judged = train_and_dev(index, train_on)
     emotions = emotion_names([*learned, *judged])
     names = list(dict.fromkeys(listed(use))) or default_stores(index, SYSTEMS[system].preset)
+    for name in names:
+        open_store(index, name)  # a stale row in any split would only be refused later, when predicting
     train, dev = (read_part(index, names, some, emotions, place) for some in (learned, judged))
     shapes = _usable_shapes(train, dev, required=bool(use), trains_on_labels=system != "petkaz")
     train, dev = (replace(part, stores={name: part.stores[name] for name in shapes}) for part in (train, dev))
@@ -164,12 +166,16 @@ def _fit_spans(model: Model, train: Part, dev: tuple[Examples, Words | None], tr
 
 
 def _choose_thresholds(model: Model, dev: Examples, words: Words | None) -> Thresholds:
+    emotions = model.description.emotions
     if model.system.threshold is not None:
-        return Thresholds(model.system.threshold, model.system.threshold)
-    decoders = [model.decoder(dev, model.system.predict(dev, calm), words, GRID[0]) for calm in dev.spellings]
+        fixed = dict.fromkeys(emotions[1:], model.system.threshold)
+        return Thresholds(fixed, fixed)
+    spellings = [model.system.predict(dev, calm) for calm in dev.spellings]
+    base = suggested_thresholds(torch.cat([model.system.pair_probabilities(p) for p in spellings]), emotions)
+    decoders = [model.decoder(dev, p, words, SCALES[0] * min(base.values(), default=1)) for p in spellings]
 
-    def best(subtask: int) -> float:
-        return best_threshold(lambda threshold: sum(decoder.f1(threshold, subtask) for decoder in decoders))
+    def best(subtask: int) -> dict[str, float]:
+        return scaled(base, best_scale(lambda s: sum(d.f1(scaled(base, s), subtask) for d in decoders) / len(decoders)))
 
     pair = best(2)
     return Thresholds(pair, best(1) if any(c.spans for c in dev.conversations) else pair)

@@ -73,7 +73,7 @@ class Model(nn.Module):
 
     def decide(self, examples: Examples, probabilities: Probabilities, words: Words | None) -> list[Conversation]:
         thresholds = self.description.thresholds
-        floor = min(thresholds.pair, thresholds.span) if thresholds else 1.0
+        floor = thresholds.lowest if thresholds else 1.0
         return self.decoder(examples, probabilities, words, floor).conversations(probabilities.emotion, thresholds)
 
     def predict(self, conversations: Sequence[Conversation], stores: Mapping[str, Store]) -> list[Conversation]:

@@ -34,8 +34,8 @@ class _Pooled:
 def _by_distance(table: Tensor, queries: int, keys: int) -> Tensor:
     """[queries, keys, head width]: the learned vector for each distance along one axis."""
     query_step, key_step = max(keys / queries, 1.0), max(queries / keys, 1.0)
-    distance = torch.arange(queries)[:, None] * query_step + (keys - 1 - torch.arange(keys)) * key_step
-    return table[distance.long().to(table.device)]
+    query, key = (torch.arange(count, device=table.device) for count in (queries, keys))
+    return table[(query[:, None] * query_step + (keys - 1 - key) * key_step).long()]
 
 
 class _Block:
@@ -45,19 +45,16 @@ class _Block:
         self._out = Dense.of([block.attn.proj], runtime)
         self._up, self._down = Dense.of([block.mlp.fc1], runtime, gelu=True), Dense.of([block.mlp.fc2], runtime)
         self._widen = block.shortcut_proj_attn and Dense.of([block.shortcut_proj_attn], runtime)
-        self._positions: tuple[Tensor, Tensor, Tensor] | None = None
 
     def _position_tables(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For rows and for columns, [queries, head width, keys]; and each key's row and column, one-hot."""
-        if self._positions is None:
-            attention, (rows, columns) = self._block.attn, k.shape[1:3]
-            key = torch.arange(rows * columns, device=k.device)
-            self._positions = (
-                _by_distance(attention.rel_pos_h, q.shape[1], rows).mT.to(k.dtype).contiguous(),
-                _by_distance(attention.rel_pos_w, q.shape[2], columns).mT.to(k.dtype).contiguous(),
-                torch.cat([F.one_hot(key // columns), F.one_hot(key % columns)], 1).to(k.dtype),
-            )
-        return self._positions
+        attention, (rows, columns) = self._block.attn, k.shape[1:3]
+        key = torch.arange(rows * columns, device=k.device)
+        return (
+            _by_distance(attention.rel_pos_h.to(k.dtype), q.shape[1], rows).mT,
+            _by_distance(attention.rel_pos_w.to(k.dtype), q.shape[2], columns).mT,
+            torch.cat([F.one_hot(key // columns, rows), F.one_hot(key % columns, columns)], 1).to(k.dtype),
+        )
 
     def _attend(self, x: Tensor) -> Tensor:
         q, k, v = self._q(x), self._k(x), self._v(x)

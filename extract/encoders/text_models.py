@@ -66,7 +66,11 @@ class Bert:
 
 class Padded:
     def __init__(self, model: Any, runtime: Runtime) -> None:
-        self._model, self._runtime = model, runtime
+        # The library's DeBERTa overflows its own mask value under autocast.
+        self._model, self._runtime = (
+            model,
+            Runtime(runtime.device, "fp32") if model.config.model_type == "deberta" else runtime,
+        )
 
     def __call__(self, sequences: Sequence[Sequence[int]], layers: Collection[int]) -> dict[int, Tensor]:
         padding = getattr(self._model.config, "pad_token_id", None) or 0
