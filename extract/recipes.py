@@ -85,6 +85,7 @@ def make_recipe(modality: str, encoder: str, preset: str | None = None, revision
     return replace(
         recipe,
         layers=tuple(tuned.get("layers", layers)),
+        pooling="mean" if tuned else "mean without full stops",
         context="conversation",
         word_layer=max(1, round(depth * _DEPTHS[1])),
         preprocessing={"spelling": "ecf", "speakers": "aliases"} | marks,

@@ -71,7 +71,7 @@ def test_roberta_in_context():
     script = "Alex: I do not know!\nSam: Well, guess.\nAlex: No."
     for stored, text in ((ours[-3:], script), (dataset("features.fp32.h5", "calm")[-3:], script.replace("!", "."))):
         output = model(**tokenizer(text, return_tensors="pt"), output_hidden_states=True)
-        for features, tokens in zip(stored, (slice(3, 8), slice(11, 15), slice(18, 20))):
+        for features, tokens in zip(stored, (slice(3, 8 if "!" in text else 7), slice(11, 14), slice(18, 19))):
             np.testing.assert_allclose(features.ravel(), pooled(output, (6, 8, 11), tokens).ravel(), atol=1e-4)
     words = dataset("features.fp32.h5", "words")[-3].reshape(5, -1)
     np.testing.assert_allclose(words.astype(float).mean(0), ours[-3, 1], atol=0.01)
@@ -158,6 +158,7 @@ def test_mvitv2(tiny):
     [
         ("text", "FacebookAI/roberta-base", 60),
         ("audio", "openai/whisper-base", 30),
+        ("audio", "facebook/wav2vec2-base-960h", 8),
         ("video", "facebook/dinov2-small", 6),
     ],
 )

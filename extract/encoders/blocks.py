@@ -97,7 +97,8 @@ def _attention(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
     """[sequences, heads, length, head width]. In bf16 on a CPU, two plain products beat the fused kernel."""
     if q.device.type != "cpu" or q.dtype != torch.bfloat16 or q.shape[2] > _PLAIN_ATTENTION:
         return F.scaled_dot_product_attention(q, k, v, bias)
-    scores = (q * q.shape[-1] ** -0.5) @ k.contiguous().mT
+    # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
+    scores = (q * q.shape[-1] ** -0.5) @ (k - k.mean(2, keepdim=True)).contiguous().mT
     return (scores if bias is None else scores + bias).softmax(-1) @ v.contiguous()
 
 

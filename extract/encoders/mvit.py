@@ -64,7 +64,7 @@ class _Block:
         horizontal = q.permute(2, 0, 1, 3, 4).flatten(1, 3) @ by_column
         horizontal = horizontal.unflatten(1, (count, rows, heads)).permute(1, 2, 0, 3, 4)
         queries = torch.cat([part.flatten(1, 2).transpose(1, 2) for part in (q, vertical, horizontal)], 3)
-        scaled = k.flatten(1, 2).transpose(1, 2) * self._block.attn.scale
+        scaled = (k - k.mean((1, 2), keepdim=True)).flatten(1, 2).transpose(1, 2) * self._block.attn.scale
         keys = torch.cat([scaled, places.expand(count, heads, -1, -1)], 3)
         attended = (queries @ keys.mT).softmax(-1) @ v.flatten(1, 2).transpose(1, 2)
         return self._out(q.add_(attended.transpose(1, 2).unflatten(1, (rows, columns))).flatten(3))

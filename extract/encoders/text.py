@@ -43,6 +43,7 @@ class Passage:
     body: range  # the positions between those
     owner: np.ndarray  # each token's word, or -1 for speakers' names and context
     word_counts: list[int]  # of each utterance that the unit owns
+    pooled: list[bool]  # for each word, whether it counts in its utterance's mean
 
 
 def pool(hidden: Tensor, owner: Tensor, count: int) -> Tensor:
@@ -78,12 +79,17 @@ class TextEncoder:
             first = special.index(0) if 0 in special else 0
             body = range(first, first + special.count(0))
             if in_context:
-                _, word_at, counts = scripts[at]
+                _, word_at, lines = scripts[at]
                 owner = word_at[np.array(encoded["offset_mapping"][at])[:, 1]]
+                counts, pooled = [len(line) for line in lines], [flag for line in lines for flag in self._pooled(line)]
             else:  # the mean takes in the special tokens, as the papers' code and sentence-transformers do
-                owner, counts = np.zeros(len(ids), np.int64), [1]
-            passages.append(Passage(ids, body, owner, counts))
+                owner, counts, pooled = np.zeros(len(ids), np.int64), [1], [True]
+            passages.append(Passage(ids, body, owner, counts, pooled))
         return passages
+
+    def _pooled(self, words: Sequence[str]) -> list[bool]:
+        """RoBERTa turns some full stops into attention sinks, and which ones can hang on a rounding error."""
+        return [word != "." or len(words) == 1 or self._recipe.pooling == "mean" for word in words]
 
     def states(self, passages: Sequence[Passage], layers: Collection[int]) -> tuple[dict[int, Tensor], Tensor, Tensor]:
         """Token states [tokens, width] by layer, and each token's word and utterance, counted over all passages."""
@@ -97,7 +103,8 @@ class TextEncoder:
         order = sorted(range(len(sequences)), key=lambda at: len(sequences[at]))
         word = np.concatenate([owners[at] for at in order])
         counts = [count for passage in passages for count in passage.word_counts]
-        utterance = np.append(np.repeat(np.arange(len(counts)), counts), -1)[word]
+        pooled = [flag for passage in passages for flag in passage.pooled]
+        utterance = np.append(np.where(pooled, np.repeat(np.arange(len(counts)), counts), -1), -1)[word]
         device = self._runtime.device
         states = self._states([sequences[at] for at in order], layers)
         return states, torch.from_numpy(word).to(device), torch.from_numpy(utterance).to(device)
@@ -139,17 +146,17 @@ class TextEncoder:
         return [row if count else {} for row, count in zip(rows.values(), counts)]
 
 
-def _script(unit: Unit, calm: bool) -> tuple[str, np.ndarray, list[int]]:
-    """The unit as `Name: text` lines; for each end offset in it, the owned word there or -1; and word counts."""
+def _script(unit: Unit, calm: bool) -> tuple[str, np.ndarray, list[list[str]]]:
+    """The unit as `Name: text` lines; for each end offset in that, the owned word there or -1; and the owned words."""
     pieces: list[str] = []
     owners: list[int] = []
-    counts: list[int] = []
+    lines: list[list[str]] = []
     for at, utterance, speaker in zip(unit.seen, unit.context, speaker_numbers(unit.context)):
         words = [token.text for token in spelling.tokens(utterance.text)]
+        words = spelling.calm(words) if calm else words
         rounds, alias = divmod(speaker, len(_ALIASES))
-        pieces += [f"{chr(10) if pieces else ''}{_ALIASES[alias]}{rounds or ''}:"]
-        pieces += spelling.written(spelling.calm(words) if calm else words)
-        owned = at in unit.owned
-        owners += [-1, *(range(sum(counts), sum(counts) + len(words)) if owned else [-1] * len(words))]
-        counts += [len(words)] if owned else []
-    return "".join(pieces), np.repeat([-1, *owners], [1, *map(len, pieces)]), counts
+        pieces += [f"{chr(10) if pieces else ''}{_ALIASES[alias]}{rounds or ''}:", *spelling.written(words)]
+        first = sum(map(len, lines))
+        owners += [-1, *(range(first, first + len(words)) if at in unit.owned else [-1] * len(words))]
+        lines += [words] if at in unit.owned else []
+    return "".join(pieces), np.repeat([-1, *owners], [1, *map(len, pieces)]), lines

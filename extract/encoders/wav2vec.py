@@ -45,6 +45,11 @@ class Wav2Vec:
         self._distances = None
         if config.model_type == "wavlm":
             self._distances = encoder.layers[0].attention.compute_bias(_MAX_FRAMES, _MAX_FRAMES).contiguous()
+        # In bf16, the top layers of wav2vec 2.0 give features that have little to do with those in fp32.
+        exact_from = len(encoder.layers) * 3 // 4 if config.model_type == "wav2vec2" else len(encoder.layers)
+        by_layer = [
+            runtime if at < exact_from else Runtime(runtime.device, "fp32") for at in range(len(encoder.layers))
+        ]
         self._blocks = [
             Block(
                 Dense.of([layer.attention.q_proj, layer.attention.k_proj, layer.attention.v_proj], runtime),
@@ -57,7 +62,7 @@ class Wav2Vec:
                 self._norm_first,
                 None if self._distances is None else partial(_gated_bias, layer.attention, self._distances),
             )
-            for layer in encoder.layers
+            for layer, runtime in zip(encoder.layers, by_layer)
         ]
 
     @staticmethod
