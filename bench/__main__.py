@@ -23,7 +23,7 @@ def _case(name: str, lines: list[str], clips: list[str]) -> Case:
     if name == "text":
         return Case("roberta-base, alone", make_recipe("text", DEFAULTS["text"], "lastresort"), lines[::14], 14, 10)
     if name == "whisper":
-        return Case("whisper-base", make_recipe("audio", DEFAULTS["audio"]), clips, 50, 20)
+        return Case("whisper-small", make_recipe("audio", DEFAULTS["audio"]), clips, 20, 20)
     if name == "dinov2":
         return Case("dinov2-small", make_recipe("video", DEFAULTS["video"]), clips, 5, 3)
     folder = str(apart(random_checkpoint, name, SCRATCH))

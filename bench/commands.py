@@ -43,7 +43,7 @@ def _add_random_media_stores(path: Path) -> None:
     ]
     index = Index(path, tuple(talks))
     write_index(index)
-    for modality, shape in (("audio", (3, 512)), ("video", (FRAMES, 384))):
+    for modality, shape in (("audio", (3, 768)), ("video", (FRAMES, 384))):
         recipe, work = Recipe(modality, "noise"), Work(index, modality)
         wanted = fingerprints(talks, recipe)
         with work.writer(recipe, {}) as writer:

@@ -14,7 +14,7 @@ WINDOW_SECONDS = 30  # Whisper's limit, and a bound on memory for the others
 RAW_SIDE = 224
 DEFAULTS = {
     "text": "FacebookAI/roberta-base",
-    "audio": "openai/whisper-base",
+    "audio": "openai/whisper-small",
     "video": "facebook/dinov2-small",
 }
 _DEPTHS = (1 / 2, 2 / 3, 11 / 12)  # middle layers hold more of the emotion than the last

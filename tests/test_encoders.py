@@ -157,7 +157,7 @@ def test_mvitv2(tiny):
     ("modality", "encoder", "count"),
     [
         ("text", "FacebookAI/roberta-base", 60),
-        ("audio", "openai/whisper-base", 30),
+        ("audio", "openai/whisper-small", 30),
         ("audio", "facebook/wav2vec2-base-960h", 8),
         ("video", "facebook/dinov2-small", 6),
     ],

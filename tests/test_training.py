@@ -132,7 +132,7 @@ def test_causes_and_spans_are_learned_in_a_conversation_of_any_length():
     assert scores("model", "--subtask", 1)["weighted_strict_f1"] > 0.8
 
 
-def test_a_store_of_noise_gets_little_weight(sample):
+def test_a_store_of_noise_gets_no_weight(sample):
     random = np.random.default_rng(0)
     _, emotion = np.unique([row["emotion"] for row in read_rows()], return_inverse=True)
     for name, signal in (("audio", 0), ("video", 0.6)):
@@ -142,7 +142,7 @@ def test_a_store_of_noise_gets_little_weight(sample):
     run("fit-stages", "features.h5", "--members", 1, "--use", "video", "--use", "audio")
     weights = safetensors.torch.load_file(next(Path("model").glob("weights-*")))["system.fusion.weights"]
     video, noise = weights[-1, 0]
-    assert noise < video / 2
+    assert noise == 0 < video
     assert scores()["emotion_accuracy"] > 0.9
 
 

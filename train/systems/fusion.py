@@ -2,7 +2,7 @@
 
 For each stage,  logit = prior + Σ weight[store] × (logit[store] − prior),  over the stores that have the
 row. The weights are not negative and maximise dev likelihood, which also calibrates the result. A store
-that knows nothing gets a weight near 0. Each combination of modalities has its own weights, so that a row
+that knows nothing gets a weight of 0. Each combination of modalities has its own weights, so that a row
 with no clip is as well calibrated as one with.
 """
 
@@ -18,6 +18,8 @@ from emocause.train.examples import OFFSETS, Examples
 from emocause.train.layers import binary_loss
 from emocause.train.systems.base import Probabilities
 
+Loss = Callable[[Tensor, Tensor], Tensor]
+_BEYOND_CHANCE = 3.0  # nats of dev likelihood; noise gains this much about once in a hundred times
 _PULL = 2.0  # of the weights towards an even share; it matters only when dev is tiny
 
 
@@ -85,7 +87,7 @@ class Fusion(nn.Module):
             labelled, linked = usable & (gold >= 0), usable & dev.linked[row]
             at, column = (dev.near[row] & (linked & (gold > 0))[:, None]).nonzero(as_tuple=True)
             choice = partial(F.cross_entropy, reduction="sum")
-            stages: list[tuple[Tensor, Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]] = [
+            stages: list[tuple[Tensor, Tensor, Tensor, Loss]] = [
                 (emotion[labelled], self.emotion_prior, gold[labelled], choice),
                 (candidate[linked], self.candidate_prior, dev.candidate[row][linked], binary_loss),
                 (
@@ -96,7 +98,8 @@ class Fusion(nn.Module):
                 ),
             ]
             for stage, (evidence, prior, targets, loss) in enumerate(stages):
-                self.weights[combination, stage, used] = _best_weights(evidence[..., used], prior, targets, loss)
+                kept = _informative(used, evidence, prior, targets, loss)
+                self.weights[combination, stage, kept] = _best_weights(evidence[..., kept], prior, targets, loss)
 
     def _fit_priors(self, train: Examples) -> None:
         counts = torch.bincount(train.emotion[train.emotion >= 0], minlength=len(self.emotion_prior)) + 0.5
@@ -109,7 +112,14 @@ class Fusion(nn.Module):
         self.in_reach = (seen.cumsum(0) > 0) & (seen.flip(0).cumsum(0).flip(0) > 0)
 
 
-def _best_weights(evidence: Tensor, prior: Tensor, targets: Tensor, loss: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+def _informative(used: Tensor, evidence: Tensor, prior: Tensor, targets: Tensor, loss: Loss) -> Tensor:
+    """Those of the `used` stores that alone beat the prior by more than chance would; all of them if none does."""
+    losses = [[loss(prior + weight * one, targets) for weight in (0, 0.25, 0.5, 1)] for one in evidence.unbind(-1)]
+    kept = used & torch.stack([none - min(some) > _BEYOND_CHANCE for none, *some in losses])
+    return kept if kept.any() else used
+
+
+def _best_weights(evidence: Tensor, prior: Tensor, targets: Tensor, loss: Loss) -> Tensor:
     even = 1 / evidence.shape[-1]
     roots = torch.full(evidence.shape[-1:], even**0.5, device=evidence.device, requires_grad=True)
     optimiser = torch.optim.LBFGS([roots], max_iter=50, tolerance_change=1e-7, line_search_fn="strong_wolfe")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from emocause.train.examples import Batch, Examples
+from emocause.train.inputs import Standardiser
 from emocause.train.loop import Schedule, Stage, Trainer
 from emocause.train.systems.base import Options, Probabilities, Shape, System, gather
 from emocause.train.systems.fusion import Fusion, Opinions
@@ -41,9 +42,13 @@ class Joint(System):
                 members[0].load_state_dict(heads[name])
                 continue
             given = train.inputs[name]
-            members[0].standardise.fit(given.values[given.present])
+            standardise = Standardiser(given.values.shape[1])
+            standardise.fit(given.values[given.present])
             for number, network in enumerate(members, 1):
-                network.standardise.load_state_dict(members[0].standardise.state_dict())
+                # From its own seed, so that adding a store leaves the other stores' networks as they were.
+                torch.manual_seed(trainer.seed_for(name, number))
+                network.load_state_dict(JointNetwork(given.values.shape[1], len(self.emotions)).state_dict())
+                network.standardise.load_state_dict(standardise.state_dict())
                 trainer.fit(_stage(f"{name}-{number}", network, name, train, dev))
         self.eval()
         self.fusion.fit(train, dev, [self._opinions(dev, calm) for calm in dev.spellings])
