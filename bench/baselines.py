@@ -57,7 +57,8 @@ def audio(recipe: Recipe, runtime: Runtime) -> Loop:
 
     def one(path: str) -> torch.Tensor:
         samples = decord.AudioReader(path, sample_rate=SAMPLE_RATE, mono=True)[:].asnumpy()[0]
-        inputs = extractor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt").to(runtime.device)
+        with torch.autocast("cpu", enabled=False):  # Whisper's extractor fails under it
+            inputs = extractor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt").to(runtime.device)
         return _pooled(encoder(**inputs, output_hidden_states=True), recipe)
 
     return _loop(one, runtime)

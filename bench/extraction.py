@@ -111,6 +111,7 @@ def compare(case: Case, device: str, rate: float) -> list[list[str]]:
         theirs = apart(_baseline, case, kind, device, reduced)
         figures = f"{theirs.seconds * each:.2f}", f"{theirs.megabytes:.0f}", f"{theirs.seconds / seconds:.1f}×"
         lines.append(["", name, *figures, f"{target:g}×"])
+        print(*lines[0][:5], *lines[-1][1:], sep=" | ", flush=True)
     return lines
 
 
