@@ -12,7 +12,7 @@ from emocause.eval.tables import table
 from emocause.extract.recipes import DEFAULTS, make_recipe
 
 ENCODERS = ("text", "wavlm", "whisper", "mvitv2", "dinov2")
-CASES = (*ENCODERS, "decoding", "training", "width", "episode")
+CASES = (*ENCODERS, "decoding", "training", "width", "tenfold", "episode")
 CLIPS = 12
 EPISODE_SECONDS = 22 * 60
 SCRATCH = Path("runs/bench")
@@ -54,6 +54,7 @@ def main(only: tuple[str, ...], corpus: Path, footage: Path, device: str) -> Non
         print(table(["work", "by", "ms each", "peak MB", "we are faster by", "goal"], compared), flush=True)
     whole = commands.training(corpus, device) if "training" in chosen else []
     whole += commands.width(conversations, device) if "width" in chosen else []
+    whole += commands.tenfold(conversations, device) if "tenfold" in chosen else []
     if "episode" in chosen:
         recording = long_recording(Path(clips[-1]), EPISODE_SECONDS, SCRATCH / "episode.mp4")
         whole += commands.episode(recording, EPISODE_SECONDS, device)

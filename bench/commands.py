@@ -20,6 +20,7 @@ from emocause.data.parts import Work
 from emocause.data.recipe import FRAMES, Recipe, fingerprints
 from emocause.data.store import Entry, Row
 
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}
 
 
@@ -89,11 +90,32 @@ def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
             lines.append(run(title, "predict-pairs", folder / "chat.txt", "--device", device))
         lines.append(["Predictor.predict, 10 utterances, once loaded", f"{apart(_api_seconds, device):.2f}", ""])
         for times in (1, 10):
-            copies = [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
+            copies = _copies(corpus, times)
             (folder / "gold.json").write_text(official.dumps(copies, 1, gold=True), "utf-8")
             (folder / "pred.json").write_text(official.dumps(copies, 1), "utf-8")
             lines.append(run(f"score-pairs, {times} × ECF", "score-pairs", folder / "gold.json", folder / "pred.json"))
     return lines
+
+
+def tenfold(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
+    """With a small encoder, so that whatever grows faster than the input would show."""
+    lines = []
+    for times in (1, 10):
+        with tempfile.TemporaryDirectory() as name:
+            gold, index, model = (Path(name, file) for file in ("gold.json", "features.h5", "model"))
+            gold.write_text(official.dumps(_copies(corpus, times), 1, gold=True), "utf-8")
+            steps: dict[str, list[object]] = {
+                "extract-features": [gold, "-o", index, "--modality", "text", "--encoder", SMALL_ENCODER],
+                "fit-stages": [index, "-o", model, "--members", 1],
+                "predict-pairs": [index, "--model", model],
+            }
+            for command, arguments in steps.items():
+                lines.append(run(f"{command}, {times} × ECF, MiniLM", command, *arguments, "--device", device))
+    return lines
+
+
+def _copies(corpus: Sequence[Conversation], times: int) -> list[Conversation]:
+    return [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
 
 
 def episode(recording: Path, seconds: float, device: str) -> list[list[str]]:
