@@ -33,6 +33,6 @@ status=$?
 if ((status == 143 && ${SLURM_RESTART_COUNT:-0} < max_requeues)) &&
     [[ $(squeue --noheader --jobs "$job" --format %T) == RUNNING ]]; then
     echo "Requeueing $job"
-    scontrol requeue "$job" && exit 0  # a failure on record would break the jobs that wait for this one
+    scontrol requeue "$job"
 fi
 exit "$status"

@@ -49,8 +49,10 @@ def test_every_documented_option_and_link_exists(page):
 
 def test_spelling_and_names_do_not_change_the_answer():
     model = api.Predictor()
-    typed = model.predict([("Ana", "I don't know!"), ("Ben", "You've lost it, haven't you?")])
-    tokenised = model.predict([("Ross", "I do not know !"), ("Joey", "You have lost it , have not you ?")])
+    typed = model.predict([("Ana", "I don't know!"), ("Ben", "You've won the prize! I can't believe it!")])
+    tokenised = model.predict(
+        [("Ross", "I do not know !"), ("Joey", "You have won the prize ! I can not believe it !")]
+    )
     assert typed.pairs
     assert [(p.utterance, p.emotion, p.cause, p.probability) for p in typed.pairs] == [
         (p.utterance, p.emotion, p.cause, p.probability) for p in tokenised.pairs

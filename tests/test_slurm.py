@@ -81,7 +81,8 @@ def test_an_array_with_a_requeue_ends_as_one_unsharded_run(tiny):
     wait_until(lambda: log.exists() and "test: 6 conversations" in log.read_text())
     slurm("scancel", "--batch", "--signal=USR1", task)  # what Slurm sends as the time limit nears
     wait_until(lambda: state(task) == "PENDING")
-    slurm("scontrol", "update", f"JobId={task}", "StartTime=now")  # spares the two minutes that a requeued job waits
+    # A requeued job waits two minutes. Started within the same second, its credential would count as revoked.
+    slurm("scontrol", "update", f"JobId={task}", "StartTime=now+5")
     wait_until(lambda: not slurm("squeue", "-h"), 400)
 
     assert state(jobs["score"]) == "COMPLETED", {path: path.read_text() for path in Path("logs").iterdir()}

@@ -21,7 +21,7 @@ from emocause.train.systems.tagger import Concatenation, Tagger
 
 log = logging.getLogger("emocause")
 PAPER = Schedule(200, 1e-4, weight_decay=1e-5, warm_up=None, decoupled=False)
-QUICK = Schedule(20, 3e-3, batch_size=16, weight_decay=1e-5, decoupled=False)
+QUICK = Schedule(20, 3e-3, batch_size=16, weight_decay=1e-5, min_steps=200, decoupled=False)
 _LSTM, _HIDDEN = 128, 64
 
 
