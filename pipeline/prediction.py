@@ -41,10 +41,6 @@ class Predictor:
     def _recipes(self) -> Mapping[str, Recipe]:
         return self._model.description.recipes
 
-    @property
-    def finds_causes(self) -> bool:
-        return self._model.description.thresholds is not None
-
     def _located(self, name: str) -> Recipe:
         own = encoder_folder(self._folder, self._recipes[name])
         return replace(self._recipes[name], encoder=str(own.absolute())) if own.is_dir() else self._recipes[name]
