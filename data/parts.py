@@ -133,7 +133,7 @@ def supersedes(entry: Entry, earlier: Entry) -> bool:
 
 def _identity(recipe: Recipe, key: Key, fingerprint: str) -> object:
     """A clip's features serve whichever utterance has that clip, so a renumbered row is not computed again."""
-    return fingerprint if recipe.modality in ("audio", "video") else (key, fingerprint)
+    return fingerprint if recipe.of_clips else (key, fingerprint)
 
 
 def done(found: Iterable[Contents], recipe: Recipe, wanted: Mapping[Key, str]) -> dict[Key, Entry]:

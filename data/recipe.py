@@ -26,6 +26,11 @@ class Recipe:
     word_layer: int | None = None  # the layer that word vectors come from, if they are stored
     preprocessing: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def of_clips(self) -> bool:
+        """Whether rows are made from recordings, not from text."""
+        return self.modality in ("audio", "video")
+
     def differences(self, other: "Recipe") -> list[str]:
         """What differs, in words. The same weights under another name or path are the same encoder."""
         same_weights = bool(self.revision) and self.revision == other.revision
@@ -65,6 +70,11 @@ class Unit:
         return self.conversation.utterances[self.seen.start : self.seen.stop]
 
     @property
+    def text_cost(self) -> int:
+        """Characters to encode, with a few more for each utterance's speaker or special tokens."""
+        return sum(len(u.text) + 8 for u in self.context)
+
+    @property
     def keys(self) -> list[Key]:
         return [self.conversation.key(utterance) for utterance in self.utterances]
 
@@ -86,7 +96,7 @@ def units(conversations: Iterable[Conversation], recipe: Recipe) -> list[Unit]:
 
 
 def _fingerprint(context: tuple[Utterance, ...], recipe: Recipe) -> str:
-    if recipe.modality in ("audio", "video"):
+    if recipe.of_clips:
         clip = context[0].clip
         return digest(clip and (clip.digest, clip.start, clip.end))
     if recipe.context == "utterance":

@@ -41,7 +41,7 @@ def encode_units(
     threads = torch.get_num_threads()
     budget = _BUDGETS[runtimes[0].device.type][recipe.modality]
     lanes = min(threads, _MAX_CPU_LANES) if on_cpu else 2 * len(runtimes)
-    if recipe.modality not in ("audio", "video"):
+    if not recipe.of_clips:
         lanes = max(1, min(lanes, int(sum(_cost(unit) for unit in units) / budget)))
     encoder = cache(load)
     running: deque[Future[list[Row]]] = deque()
@@ -72,7 +72,7 @@ def _lanes(count: int, threads_each: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def _inputs(units: Sequence[Unit], recipe: Recipe, on_cpu: bool) -> Generator[Item, None, None]:
-    if recipe.modality not in ("audio", "video"):
+    if not recipe.of_clips:
         yield from ((unit, unit) for unit in (units if recipe.context == "conversation" else sorted(units, key=_cost)))
         return
     clips = [unit.utterances[0].clip for unit in units]
@@ -85,7 +85,7 @@ def _inputs(units: Sequence[Unit], recipe: Recipe, on_cpu: bool) -> Generator[It
 
 def _cost(content: Unit | Frames | np.ndarray) -> float:
     if isinstance(content, Unit):
-        return sum(len(u.text) + 8 for u in content.context)
+        return content.text_cost
     return len(content.pictures) if isinstance(content, Frames) else len(content) / SAMPLE_RATE + 0.1
 
 

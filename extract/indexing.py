@@ -45,9 +45,9 @@ def updated_index(path: Path, given: Sequence[Conversation], media: Places) -> I
 
     places = tuple(os.path.abspath(place) for place in listed(media))
     folders = {split: earlier.media.get(split, ()) for split in order}
+    remembered = tuple(dict.fromkeys(sum(earlier.media.values(), ())))
     for split in named or order:
-        remembered = () if folders.get(split) else sum(earlier.media.values(), ())
-        folders[split] = places or folders[split] or tuple(dict.fromkeys(remembered))
+        folders[split] = places or folders[split] or remembered
     recordings = _recordings([c for c in conversations if c.split in (named or order)], places, earlier)
     located = locate(conversations, folders, recordings, earlier.conversations)
     if places:

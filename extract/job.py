@@ -78,7 +78,7 @@ class Job:
         """Why there is nothing to compute for a unit, if there is not."""
         if not self._is_asked(unit):
             return UNASKED
-        if self.recipe.modality in ("audio", "video"):
+        if self.recipe.of_clips:
             return None if unit.utterances[0].clip else "no clip"
         return None if any(utterance.text for utterance in unit.utterances) else "no text"
 

@@ -43,7 +43,7 @@ def _place(unit: Unit) -> tuple[str, float]:
 
 def _costs(units: Sequence[Unit], modality: str) -> list[float]:
     if modality not in ("audio", "video"):
-        return [sum(len(u.text) + 8 for u in unit.context) for unit in units]
+        return [unit.text_cost for unit in units]
     utterances = [unit.utterances[0] for unit in units]
     sizes = [u.clip.size for u in utterances if u.clip and u.clip.end is None]
     bytes_a_second = max(1.0, sum(sizes) / max(1, len(sizes))) / TYPICAL_SECONDS

@@ -103,7 +103,7 @@ def extract_store(
     """`load` lets a caller keep an encoder between runs."""
     job = Job(work, recipe, shard)
     clips = [clip for unit in job.todo() if (clip := unit.utterances[0].clip) and clip.digest]
-    if recipe.modality in ("audio", "video") and clips and not any(os.path.isfile(clip.path) for clip in clips):
+    if recipe.of_clips and clips and not any(os.path.isfile(clip.path) for clip in clips):
         raise InputError(f"The media is no longer there (first: {clips[0].path}). Set --media to where it is now.")
     entries = job.run(partial(computed_here, recipe, device, precision, load=load), partial(_tuned_heads, recipe))
     log.info("%s: %s", work.path.name, summary(entries))

@@ -77,7 +77,7 @@ class Predictor:
         return self._model.predict(conversations, self._stores(index, conversations))
 
     def _has_input(self, name: str, conversations: Sequence[Conversation]) -> bool:
-        of_clips = self._recipes[name].modality in ("audio", "video")
+        of_clips = self._recipes[name].of_clips
         return any(u.clip if of_clips else u.text for _, u in rows(conversations))
 
     def _stores(self, index: Index, conversations: Sequence[Conversation]) -> dict[str, Store]:
@@ -105,7 +105,7 @@ class Predictor:
     ) -> list[Conversation]:
         with tempfile.TemporaryDirectory(prefix="emocause-") as folder:
             path = Path(folder, "features.h5")
-            uses_clips = any(recipe.modality in ("audio", "video") for recipe in self._recipes.values())
+            uses_clips = any(recipe.of_clips for recipe in self._recipes.values())
             conversations = updated_index(path, given, media).conversations if uses_clips or media else given
             # Under a held-out name, no time goes on the second spelling, which only training reads.
             apart = (replace(c, split="test", id=f"{c.split}/{c.id}") for c in conversations)
