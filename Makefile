@@ -12,7 +12,7 @@ TRAINING := $(addprefix --train-on ,$(TRAIN_ON))
 .PHONY: demo test lint corpus ecf papers best ready bench
 
 demo: $(INSTALLED)
-	$(BIN)/python -m emocause.pipeline.demo runs/demo
+	$(BIN)/python -m emocause.cli.demo runs/demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest
@@ -22,7 +22,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p build/types/emocause
-	for folder in data eval extract pipeline slurm train; do ln -sfn ../../../$$folder build/types/emocause/$$folder; done
+	for folder in cli data eval extract pipeline runtime slurm train; do ln -sfn ../../../$$folder build/types/emocause/$$folder; done
 	MYPYPATH=build/types $(BIN)/mypy -p emocause
 	MYPYPATH=build/types $(BIN)/mypy bench tools
 

@@ -11,8 +11,8 @@ import torch
 import transformers
 from PIL import Image
 
-from emocause.data.hardware import Runtime
-from emocause.data.recipe import FRAMES, SAMPLE_RATE, Recipe
+from emocause.data.storage.recipe import FRAMES, SAMPLE_RATE, Recipe
+from emocause.runtime.devices import Runtime
 
 Loop = Callable[[Sequence[str]], object]
 

@@ -15,10 +15,10 @@ import numpy as np
 from bench.measure import apart, timed
 from emocause.data import official
 from emocause.data.corpus import Clip, Conversation, rows
-from emocause.data.index import Index, read_index, write_index
-from emocause.data.parts import Work
-from emocause.data.recipe import FRAMES, Recipe, fingerprints
-from emocause.data.store import Entry, Row
+from emocause.data.storage.index import Index, read_index, write_index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.recipe import FRAMES, Recipe, fingerprints
+from emocause.data.storage.store import Entry, Row
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}

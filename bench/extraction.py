@@ -15,14 +15,14 @@ import numpy as np
 
 from bench.measure import Timing, apart, count_flops, timed
 from emocause.data.corpus import Clip, Conversation, Utterance
-from emocause.data.files import file_digest
-from emocause.data.index import Index
-from emocause.data.parts import Work
-from emocause.data.recipe import Recipe, units
-from emocause.data.store import Status, open_store
-from emocause.extract.decode.clips import ClipReader
+from emocause.data.storage.index import Index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.recipe import Recipe, units
+from emocause.data.storage.store import Status, open_store
 from emocause.extract.encoders import load_encoder
-from emocause.extract.stores import extract_store
+from emocause.extract.media.clips import ClipReader
+from emocause.extract.plan import extract_store
+from emocause.runtime.files import file_digest
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _linked(case: Case, folder: str) -> Case:
 
 def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, float, np.ndarray]:
     """The timing, the FLOPs of one reading of the input, and its features."""
-    from emocause.data.hardware import runtimes
+    from emocause.runtime.devices import runtimes
 
     load = cache(partial(load_encoder, case.recipe))
     encoder, *_ = [load(runtime) for runtime in runtimes(device, precision)]
@@ -75,7 +75,7 @@ def _baseline(case: Case, kind: str, device: str, reduced: bool) -> Timing:
     import transformers
 
     from bench import baselines
-    from emocause.data.hardware import Runtime, native_precision
+    from emocause.runtime.devices import Runtime, native_precision
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from emocause.data.corpus import Clip, Conversation, rows
-from emocause.extract.decode.clips import ClipReader
+from emocause.extract.media.clips import ClipReader
 
 RATE = Fraction(24000, 1001)
 

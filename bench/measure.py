@@ -35,8 +35,8 @@ def matrix_rate(device: str) -> float:
     """The best FLOP/s of a large product on this device, in the default precision."""
     import torch
 
-    from emocause.data.hardware import runtimes
-    from emocause.extract.encoders.blocks import Dense
+    from emocause.extract.encoders.fast.blocks import Dense
+    from emocause.runtime.devices import runtimes
 
     runtime = runtimes(device)[0]
     size = 2048 if runtime.device.type == "cpu" else 8192

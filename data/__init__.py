@@ -1,1 +1,1 @@
-"""Corpus types, readers and the HDF5 formats."""
+"""Conversations: their types, the files that they come in, and how their features are stored."""

@@ -1,14 +1,17 @@
 """Conversations and their labels. A prediction has the same types as a gold corpus."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from emocause.data.arguments import listed
-from emocause.data.errors import InputError
+from emocause.runtime.arguments import listed
+from emocause.runtime.errors import InputError
 
 NEUTRAL = "neutral"
 ECF_EMOTIONS = ("anger", "disgust", "fear", "joy", "sadness", "surprise")
+
+RECORDING = "*"
+"""Before the subtitle file's name, stands for the recording that --media names for it."""
 
 Key = tuple[str, str, str]
 """What names a row everywhere: split, conversation id, utterance id."""
@@ -49,6 +52,7 @@ class Utterance:
     emotion: str | None = None
     media: Media = Media()
     clip: Clip | None = None
+    probabilities: Mapping[str, float] | None = field(default=None, hash=False)  # of each emotion, in a prediction
 
     @property
     def letters(self) -> str:
@@ -68,11 +72,17 @@ class Pair:
     cause: str
     span: tuple[int, int] | None = None
     probability: float | None = None
+    approximate: bool = False  # a gold span that the official rule does not find, and so scores as empty
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """`pairs` are the labels of Subtask 2 and `spans` those of Subtask 1; None means not labelled."""
+    """`pairs` are the labels of Subtask 2 and `spans` those of Subtask 1; None means not labelled.
+
+    A prediction's pairs hedge between emotions, and their probability is P(emotion) × P(cause | emotion). Its
+    `likely_causes` are for people to read: for each utterance, the causes of its likeliest emotion other than neutral,
+    likeliest first, each with P(cause | emotion).
+    """
 
     split: str
     id: str
@@ -80,6 +90,8 @@ class Conversation:
     pairs: tuple[Pair, ...] | None = None
     spans: tuple[Pair, ...] | None = None
     folder: str = ""  # of the table that it came from, where relative media paths start
+    likely_causes: tuple[Pair, ...] | None = None
+    sources: tuple[str, ...] = field(default=(), compare=False)  # the absolute paths of the files that it was read from
 
     @property
     def causes(self) -> tuple[Pair, ...] | None:
@@ -132,6 +144,16 @@ def select(conversations: Sequence[Conversation], names: Sequence[str], source: 
 def split_name(name: str) -> str:
     name = name.strip().lower()
     return "dev" if name in ("valid", "validation", "val") else name
+
+
+def split_in_name(name: str) -> str | None:
+    """The split that a whole word of a file's or folder's name stands for."""
+    found = [split_name(word) for word in re.findall(r"[a-z]+", name.lower())]
+    return next((word for word in reversed(found) if word in ("train", "dev", "test", "official")), None)
+
+
+def episode_name(season: str, episode: str) -> str:
+    return f"S{int(season):02}E{int(episode):02}"
 
 
 def windows(length: int, core: int, before: int, after: int) -> list[tuple[range, range]]:

@@ -5,12 +5,13 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from emocause.data.corpus import Conversation, Media, Utterance
-from emocause.data.errors import InputError
+from emocause.runtime.errors import InputError
 
 
-def merge(found: Iterable[tuple[Path, Conversation]]) -> list[Conversation]:
+def merge(found: Iterable[Conversation]) -> list[Conversation]:
     merged: dict[tuple[str, str], tuple[Path, Conversation]] = {}
-    for path, conversation in found:
+    for conversation in found:
+        path = Path(conversation.sources[0])
         key = conversation.split, conversation.id
         if key in merged:
             first_path, first = merged[key]

@@ -95,7 +95,7 @@ def pair_tally(
             for pair in pairs:
                 if pair.emotion in place:
                     spans = groups[pair.utterance, pair.emotion, pair.cause][side]
-                    span = pair.span if pair.span and metric != "pairs" else (0, 0)
+                    span = pair.span if pair.span and not pair.approximate and metric != "pairs" else (0, 0)
                     if span not in spans:
                         spans.append(span)
         for (_, emotion, _), (gold, predicted) in groups.items():

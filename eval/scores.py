@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from emocause.data.corpus import ECF_EMOTIONS, NEUTRAL, Conversation, emotion_names
-from emocause.data.errors import InputError
 from emocause.eval import bootstrap
 from emocause.eval.metrics import Tally, label_tally, pair_tally
+from emocause.runtime.errors import InputError
 
 log = logging.getLogger("emocause")
 Matched = tuple[Conversation, Conversation]

@@ -5,13 +5,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from emocause.data.arguments import Places, listed
-from emocause.data.corpus import Conversation, rows, splits
-from emocause.data.errors import InputError
-from emocause.data.index import Index, is_index, read_index
+from emocause.data.corpus import RECORDING, Conversation, rows, splits
 from emocause.data.merge import check_splits_apart
-from emocause.data.readers.subtitles import RECORDING
-from emocause.extract.locate import Library, locate
+from emocause.data.storage.index import Index, is_index, read_index
+from emocause.extract.media.locate import Library, locate
+from emocause.runtime.arguments import Places, listed
+from emocause.runtime.errors import InputError
 
 log = logging.getLogger("emocause")
 

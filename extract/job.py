@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from emocause.data.corpus import Key
-from emocause.data.errors import InputError
-from emocause.data.parts import UNASKED, Work, done
-from emocause.data.progress import progress
-from emocause.data.recipe import Recipe, Unit, units
-from emocause.data.store import Contents, Entry, Row, Status, bare_rows
+from emocause.data.storage.parts import UNASKED, Work, done
+from emocause.data.storage.recipe import Recipe, Unit, units
+from emocause.data.storage.store import Contents, Entry, Row, Status, bare_rows
 from emocause.extract.shards import Shard
+from emocause.runtime.errors import InputError
+from emocause.runtime.progress import progress
 
 MAX_FAILURES = 0.05
 

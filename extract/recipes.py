@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from emocause.data.errors import InputError
-from emocause.data.recipe import FRAMES, SAMPLE_RATE, Recipe
-from emocause.extract.checkpoints import Checkpoint, fetch
-from emocause.extract.decode.pictures import whole_picture
+from emocause.data.storage.recipe import FRAMES, SAMPLE_RATE, Recipe
+from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
+from emocause.runtime.errors import InputError
 
 TUNED_SETTINGS = "emocause.json"
 TUNED_HEADS = "heads.safetensors"
@@ -121,7 +120,7 @@ def _image_settings(checkpoint: Checkpoint) -> dict[str, Any]:
             "mean": list(config["mean"]),
             "std": list(config["std"]),
         }
-    from emocause.extract.encoders.library import load_part
+    from emocause.extract.pretrained.library import load_part
 
     processor = load_part("AutoImageProcessor", checkpoint, "pictures")
     shortest = processor.size.get("shortest_edge")
@@ -139,3 +138,8 @@ def _image_settings(checkpoint: Checkpoint) -> dict[str, Any]:
         "mean": list(processor.image_mean) if processor.do_normalize else [0.0] * 3,
         "std": list(processor.image_std) if processor.do_normalize else [1.0] * 3,
     }
+
+
+def whole_picture(height: int, width: int) -> dict[str, Any]:
+    """The geometry that crops nothing, and fills the rest with black."""
+    return {"size": [height, width], "fit": "pad", "resize": [height, width], "filter": "bicubic"}

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from emocause.data.errors import InputError
-from emocause.data.recipe import Unit
+from emocause.data.storage.recipe import Unit
+from emocause.runtime.errors import InputError
 
 TYPICAL_SECONDS = 3.0
 

@@ -1,1 +1,1 @@
-"""The commands, the Python API, and what needs both extraction and training."""
+"""The Python API, and the jobs that need both extraction and training."""

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from emocause.data.corpus import rows, select
-from emocause.data.errors import InputError
-from emocause.data.index import read_index
-from emocause.data.parts import Work
+from emocause.data.storage.index import read_index
+from emocause.data.storage.parts import Work
 from emocause.extract.job import MAX_FAILURES, current_recipe
 from emocause.pipeline.extraction import extract
+from emocause.runtime.errors import InputError
 
 
 @dataclass(frozen=True)

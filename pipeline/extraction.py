@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from emocause.data.arguments import Places, listed
-from emocause.data.index import write_index
 from emocause.data.readers import read_corpus
 from emocause.data.readers.source import PAUSE
-from emocause.extract.checkpoints import fetch
+from emocause.data.storage.index import write_index
 from emocause.extract.indexing import log_coverage, updated_index
 from emocause.extract.job import MAX_FAILURES, check_failures, current_recipe
+from emocause.extract.plan import Request, choose_recipe, extract_store, works
+from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.shards import Shard
-from emocause.extract.stores import Request, choose_recipe, extract_store, works
 from emocause.pipeline.forecast import forecast
+from emocause.runtime.arguments import Places, listed
 
 
 def extract(
@@ -39,10 +39,10 @@ def extract(
     request = Request(listed(modalities), encoder, name, preset, decoder, overwrite)
     part = Shard.parse(shard) if shard else None
     if device not in ("auto", "cpu"):  # checked before anything is written
-        from emocause.data.hardware import runtimes
+        from emocause.runtime.devices import runtimes
 
         runtimes(device, precision)
-    index = updated_index(Path(output), read_corpus(corpus, encoding, pause), media)
+    index = updated_index(Path(output), read_corpus(corpus, encoding=encoding, pause=pause), media)
     log_coverage(index)
     jobs = [(work, choose_recipe(work, modality, request)) for modality, work in works(index, request).items()]
     if dry_run:

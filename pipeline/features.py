@@ -9,8 +9,8 @@ import torch
 from torch.utils.data import Dataset
 
 from emocause.data.corpus import Key, emotion_names, rows, select
-from emocause.data.index import read_index
-from emocause.data.store import Store, open_store
+from emocause.data.storage.index import read_index
+from emocause.data.storage.store import Store, open_store
 
 
 @dataclass(frozen=True)

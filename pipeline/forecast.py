@@ -6,12 +6,12 @@ from pathlib import Path
 
 from emocause.data import spelling
 from emocause.data.corpus import rows
-from emocause.data.index import Index
-from emocause.data.parts import Work
-from emocause.data.recipe import FRAMES, SAMPLE_RATE, Recipe, Unit
+from emocause.data.storage.index import Index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.recipe import FRAMES, SAMPLE_RATE, Recipe, Unit
 from emocause.eval.tables import table
-from emocause.extract.checkpoints import fetch
 from emocause.extract.job import Job
+from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.recipes import RAW_SIDE
 from emocause.extract.shards import TYPICAL_SECONDS, Shard
 

@@ -14,15 +14,15 @@ from pathlib import Path
 import numpy as np
 
 from emocause.data.corpus import Conversation, rows, select, splits
-from emocause.data.errors import InputError
-from emocause.data.files import digest, write_file
-from emocause.data.hardware import training_runtime
-from emocause.data.index import Index, read_index
-from emocause.data.parts import Work
-from emocause.data.store import open_store
+from emocause.data.storage.index import Index, read_index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.store import open_store
 from emocause.eval.metrics import label_tally
 from emocause.eval.tables import table
 from emocause.extract.job import current_recipe
+from emocause.runtime.devices import training_runtime
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import digest, write_file
 from emocause.train.fit import evaluate, fit, read_part
 from emocause.train.model import load_model
 from emocause.train.selection import default_stores

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from emocause.data import hdf5
 from emocause.data.corpus import rows, splits
-from emocause.data.errors import InputError
-from emocause.data.index import Index, read_index
-from emocause.data.parts import Work, done
-from emocause.data.recipe import fingerprints
-from emocause.data.store import Status
+from emocause.data.storage import hdf5
+from emocause.data.storage.index import Index, read_index
+from emocause.data.storage.parts import Work, done
+from emocause.data.storage.recipe import fingerprints
+from emocause.data.storage.store import Status
 from emocause.eval.tables import table
+from emocause.runtime.errors import InputError
 
 
 def inspect(features: str | Path) -> dict[str, Any]:

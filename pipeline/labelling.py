@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from emocause.data.corpus import ECF_EMOTIONS, NEUTRAL, emotion_names, select, splits
-from emocause.data.errors import InputError
-from emocause.data.index import Index, read_index
-from emocause.data.parts import Work
-from emocause.data.recipe import Recipe
-from emocause.extract.checkpoints import fetch
+from emocause.data.storage.index import Index, read_index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.recipe import Recipe
 from emocause.extract.job import MAX_FAILURES, Job, check_failures, refuse_to_overwrite, summary
 from emocause.extract.labellers import NAME
 from emocause.extract.labellers.prompts import Prompt, choose_examples
+from emocause.extract.plan import computed_here
+from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.recipes import TUNED_SETTINGS
-from emocause.extract.stores import computed_here
+from emocause.runtime.errors import InputError
 
 log = logging.getLogger("emocause")
 DEFAULT_MODEL = "google/flan-t5-base"

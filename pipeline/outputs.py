@@ -5,9 +5,9 @@ from pathlib import Path
 
 from emocause.data import official
 from emocause.data.corpus import Conversation, splits
-from emocause.data.errors import InputError
-from emocause.data.files import write_file
 from emocause.eval import listing
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import write_file
 
 FORMATS = ("json", "zip", "csv", "html", "txt")
 
@@ -33,7 +33,7 @@ def render(predictions: Sequence[Conversation], kind: str, subtask: int | None =
         )
     if kind == "html":
         from emocause.eval.report import prediction_report
-        from emocause.extract.previews import thumbnails
+        from emocause.extract.media.previews import thumbnails
 
         return prediction_report(predictions, subtask or 2, thumbnails(predictions))
     if kind == "json":

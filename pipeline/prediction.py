@@ -8,20 +8,20 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from emocause.data.arguments import Places
 from emocause.data.corpus import Conversation, Utterance, rows, select
-from emocause.data.errors import InputError
-from emocause.data.hardware import runtimes
-from emocause.data.index import Index, is_index, read_index
-from emocause.data.parts import Work
 from emocause.data.readers import read_corpus
 from emocause.data.readers.source import PAUSE, clean
-from emocause.data.recipe import Recipe
-from emocause.data.store import Status, Store, open_store
+from emocause.data.storage.index import Index, is_index, read_index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.store import Status, Store, open_store
 from emocause.extract.encoders import load_encoder
 from emocause.extract.indexing import updated_index
 from emocause.extract.job import MAX_FAILURES, failure_summary
-from emocause.extract.stores import extract_store
+from emocause.extract.plan import extract_store
+from emocause.runtime.arguments import Places
+from emocause.runtime.devices import runtimes
+from emocause.runtime.errors import InputError
 from emocause.train.model import encoder_folder, load_model
 
 log = logging.getLogger("emocause")
@@ -68,7 +68,7 @@ class Predictor:
         """`source` is an index with its stores, or a corpus, which is extracted by the model's own recipes."""
         names = [split] if split else []
         if not is_index(Path(source)):
-            conversations = select(read_corpus([source], encoding, pause), names, source)
+            conversations = select(read_corpus([source], encoding=encoding, pause=pause), names, source)
             return self._extract_and_predict(conversations, media, max_failures)
         if media:
             raise InputError(f"{source} is already extracted, so --media has no use here. Give it to extract-features.")

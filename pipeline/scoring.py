@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from emocause.data import official
 from emocause.data.corpus import Conversation, emotion_names, select, splits
-from emocause.data.index import is_index, read_index
-from emocause.data.readers import read_corpus
-from emocause.data.readers.source import PAUSE
+from emocause.data.readers import ReadOptions, read_corpus
+from emocause.data.storage.index import is_index, read_index
 from emocause.eval import scores
 from emocause.eval.scores import Scores
 
@@ -20,12 +20,10 @@ def score(
     prediction: str | Path | Sequence[Conversation],
     split: str | None = None,
     subtask: int | None = None,
-    *,
-    encoding: str = "utf-8",
-    pause: float = PAUSE,
+    **reading: Unpack[ReadOptions],
 ) -> Scores:
     """`prediction` is a JSON file, a submission zip, or what a model's `predict_file` returned."""
-    corpus = read_index(Path(gold)).conversations if is_index(Path(gold)) else read_corpus([gold], encoding, pause)
+    corpus = read_index(Path(gold)).conversations if is_index(Path(gold)) else read_corpus([gold], **reading)
     chosen = select(corpus, [split] if split else [], gold)
     if isinstance(prediction, str | Path):
         texts = {c.id: {u.id: u.text for u in c.utterances} for c in (*corpus, *chosen)}

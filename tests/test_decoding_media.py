@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,21 +13,21 @@ from made_media import number_in, numbered, tone, write_media
 from support import SHARED, needs, needs_shared
 
 from emocause.data.corpus import Clip
-from emocause.extract.decode import container
-from emocause.extract.decode.clips import ClipReader, Undecoded
-from emocause.extract.decode.pictures import whole_picture
-from emocause.extract.decode.workers import decode_all
+from emocause.data.storage.preprocessing import PictureSettings
+from emocause.extract.media import container
+from emocause.extract.media.clips import ClipReader, Undecoded
+from emocause.extract.media.workers import decode_all
 
-VIDEO = whole_picture(160, 160) | {"frames": 16}
+VIDEO = PictureSettings.whole(160, 160)
 MIDDLES = (np.arange(16) + 0.5) / 16
 
 
 def frames(path, start=None, end=None, **settings):
-    return ClipReader("video", VIDEO | settings)(Clip(str(path), start, end))
+    return ClipReader(replace(VIDEO, **settings))(Clip(str(path), start, end))
 
 
 def samples(path, start=None, end=None):
-    return ClipReader("audio", {})(Clip(str(path), start, end))
+    return ClipReader()(Clip(str(path), start, end))
 
 
 def numbers(decoded):
@@ -60,7 +61,7 @@ def test_an_episode_is_opened_once_for_all_its_cuts(name, monkeypatch):
     write_media(name, 300)
     opened, real = [], av.open
     monkeypatch.setattr(container.av, "open", lambda *a, **k: opened.append(a) or real(*a, **k))
-    read = ClipReader("video", VIDEO)
+    read = ClipReader(VIDEO)
     for start, end in ((0.5, 1.7), (1.7, 6.1), (9.03, 11.9)):
         assert numbers(read(Clip(name, start, end))) == (25 * (start + MIDDLES * (end - start))).astype(int).tolist()
     assert len(opened) == (2 if name == "a.ts" else 1)  # with no index, one more pass finds the frames' times

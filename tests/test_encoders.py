@@ -14,9 +14,9 @@ from made_media import tone, write_media
 from support import SAMPLE, dataset, read_rows, refusal, run, write_rows
 
 from emocause.data.corpus import Clip
-from emocause.data.index import read_index
-from emocause.data.store import open_store
-from emocause.extract.decode.clips import ClipReader
+from emocause.data.storage.index import read_index
+from emocause.data.storage.store import open_store
+from emocause.extract.media.clips import ClipReader
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
 

@@ -12,10 +12,10 @@ from PIL import Image
 from support import SAMPLE, assert_same_store, dataset, read_rows, refusal, run, run_json, snapshot, write_rows
 
 from emocause.data.corpus import Clip, Conversation, Utterance
-from emocause.data.hardware import runtimes
-from emocause.data.recipe import Recipe, units
-from emocause.extract.encoding import encode_units
+from emocause.data.storage.recipe import Recipe, units
+from emocause.extract.batching import encode_units
 from emocause.extract.shards import Shard
+from emocause.runtime.devices import runtimes
 
 RAW_VIDEO = ["--modality", "video", "--encoder", "raw"]
 RAW_AUDIO = ["--modality", "audio", "--encoder", "raw"]

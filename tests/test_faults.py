@@ -17,8 +17,8 @@ from support import assert_same_store, program, read_rows, run, run_json, wait_u
 KILLS = int(os.environ.get("EMOCAUSE_TEST_KILLS", 4))
 # The command itself, saving many times a second so that a kill is likely to land in a write.
 EAGER = """
-from emocause.data import parts
-from emocause.pipeline.commands.extract_features import main
+from emocause.data.storage import parts
+from emocause.cli.extract_features import main
 parts.SAVE_SECONDS = 0.02
 main()
 """

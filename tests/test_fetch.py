@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from support import SHARED, needs_shared, refusal, run
 
-from emocause.data.errors import InputError
-from emocause.data.fetch import MELD_MAP, OFFICIAL, SPANS, Pinned, fetch_ecf
+from emocause.data.corpora.ecf import MELD_MAP, OFFICIAL, SPANS, Pinned, fetch_ecf
 from emocause.data.readers import read_corpus
+from emocause.runtime.errors import InputError
 
 
 def conversation(number, source):

@@ -13,9 +13,9 @@ import torch
 import transformers as hf
 from support import SAMPLE, dataset, program, read_rows, refusal, run, snapshot, wait_until, write_rows
 
-from emocause.data.index import read_index
-from emocause.data.recipe import units
-from emocause.data.store import open_store
+from emocause.data.storage.index import read_index
+from emocause.data.storage.recipe import units
+from emocause.data.storage.store import open_store
 from emocause.extract.labellers.prompts import Prompt
 
 KEY = "sk-made-up-for-this-test"

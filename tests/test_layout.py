@@ -7,10 +7,12 @@ import pytest
 from support import ROOT
 
 MAY_IMPORT = {
-    "data": {"data"},
-    "extract": {"data", "extract"},
-    "eval": {"data", "eval"},
-    "train": {"data", "eval", "train"},
+    "runtime": {"runtime"},
+    "data": {"runtime", "data"},
+    "extract": {"runtime", "data", "extract"},
+    "eval": {"runtime", "data", "eval"},
+    "train": {"runtime", "data", "eval", "train"},
+    "pipeline": {"runtime", "data", "extract", "eval", "train", "pipeline"},
 }
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 

@@ -40,7 +40,7 @@ def test_the_readmes_example_is_what_the_command_prints(monkeypatch):
 def test_every_documented_option_and_link_exists(page):
     text = (ROOT / page).read_text()
     for command, rest in re.findall(r"(?:^|\$ |`)([a-z]+-[a-z]+) ([^`\n&#]*)", text, re.MULTILINE):
-        if (ROOT / "pipeline/commands" / f"{command.replace('-', '_')}.py").exists():
+        if (ROOT / "cli" / f"{command.replace('-', '_')}.py").exists():
             assert set(re.findall(r"(?<= )--[a-z-]+", f" {rest}")) <= set(
                 re.findall("--[a-z-]+", run(command, "--help").stdout)
             )

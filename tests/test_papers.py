@@ -9,12 +9,12 @@ import torch
 from support import SAMPLE, read_rows, run, run_json
 
 from emocause.data.corpus import rows
-from emocause.data.index import read_index
-from emocause.data.parts import Work
-from emocause.data.recipe import Recipe, fingerprints
-from emocause.data.store import Entry, Row
+from emocause.data.storage.index import read_index
+from emocause.data.storage.parts import Work
+from emocause.data.storage.recipe import Recipe, fingerprints
+from emocause.data.storage.store import Entry, Row
+from emocause.train.evaluation import with_sampled_negatives
 from emocause.train.examples import OFFSETS, REACH
-from emocause.train.stages import with_sampled_negatives
 from emocause.train.systems.base import Probabilities
 
 LABELS = ["surprise", "neutral", "sadness", "joy", "fear", "disgust", "anger"]

@@ -11,9 +11,9 @@ from support import SAMPLE, SHARED, needs_shared
 
 from emocause.data import official, spelling
 from emocause.data.corpus import Media, Pair, rows
-from emocause.data.errors import InputError
-from emocause.data.index import Index, read_index, write_index
 from emocause.data.readers import read_corpus
+from emocause.data.storage.index import Index, read_index, write_index
+from emocause.runtime.errors import InputError
 
 CLEAN = """split,conversation,utterance,speaker,text,emotion,causes,media,start,end
 train,kitchen,1,Ana,You ate my lunch.,anger,1,day1.mp4,12.0,13.4

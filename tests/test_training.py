@@ -55,7 +55,7 @@ def test_test_labels_change_nothing(sample):
 def test_fitting_needs_only_the_hdf5_files_and_no_heavy_import(sample):
     script = """
 import sys
-from emocause.pipeline.commands.fit_stages import main
+from emocause.cli.fit_stages import main
 main(["features.h5", "-o", "m", "--epochs", "1"], standalone_mode=False)
 print("loaded:", *{"transformers", "timm", "av", "decord", "librosa", "emocause.extract"} & sys.modules.keys())
 """

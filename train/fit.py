@@ -10,16 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from emocause.data.arguments import listed
 from emocause.data.corpus import Conversation, emotion_names, splits
-from emocause.data.errors import InputError
-from emocause.data.hardware import training_runtime
-from emocause.data.index import Index, read_index
-from emocause.data.store import Store, open_store
+from emocause.data.storage.index import Index, read_index
+from emocause.data.storage.store import Store, open_store
 from emocause.eval.metrics import Figures
 from emocause.eval.scores import score
+from emocause.runtime.arguments import listed
+from emocause.runtime.devices import training_runtime
+from emocause.runtime.errors import InputError
 from emocause.train.curves import learning_curves
-from emocause.train.decoding import SCALES, Thresholds, best_scale, scaled, suggested_thresholds
+from emocause.train.decisions import SCALES, Thresholds, best_scale, scaled, suggested_thresholds
+from emocause.train.evaluation import label_figures, pairing_figures
 from emocause.train.examples import REACH, Examples
 from emocause.train.heads import read_heads
 from emocause.train.inputs import Input, read_input
@@ -27,7 +28,6 @@ from emocause.train.loop import Trainer
 from emocause.train.model import Description, Model, check_destination, save_model
 from emocause.train.selection import default_stores, train_and_dev
 from emocause.train.spans import Words
-from emocause.train.stages import label_figures, pairing_figures
 from emocause.train.systems import SYSTEMS
 from emocause.train.systems.base import Options, Shape
 from emocause.train.workspace import workspace

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from emocause.data.corpus import Conversation
-from emocause.data.errors import InputError
-from emocause.data.files import digest
-from emocause.data.store import Store
+from emocause.data.storage.store import Store
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import digest
 
 
 def conversation_mark(conversation: Conversation) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from emocause.data.errors import InputError
-from emocause.data.store import Store
+from emocause.data.storage.store import Store
+from emocause.runtime.errors import InputError
 
 _ROWS_AT_ONCE = 2048
 

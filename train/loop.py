@@ -14,9 +14,9 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from emocause.data.errors import InputError
-from emocause.data.files import digest, replacing
-from emocause.data.progress import progress
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import digest, replacing
+from emocause.runtime.progress import progress
 
 SAVE_SECONDS = 20.0  # or twenty times as long as saving takes, if that is more
 

@@ -14,11 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from emocause.data.corpus import Conversation
-from emocause.data.errors import InputError
-from emocause.data.files import write_file
-from emocause.data.recipe import Recipe
-from emocause.data.store import Store
-from emocause.train.decoding import Decoder, Thresholds
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.store import Store
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import write_file
+from emocause.train.decisions import Decoder, Thresholds
 from emocause.train.examples import Examples
 from emocause.train.inputs import read_input
 from emocause.train.spans import SpanHead, Words
@@ -68,13 +68,15 @@ class Model(nn.Module):
     def decoder(self, examples: Examples, probabilities: Probabilities, words: Words | None, floor: float) -> Decoder:
         decoder = Decoder(examples, self.description.emotions, self.system.pair_probabilities(probabilities), floor)
         if self.spans is not None and words:
-            decoder.choices = self.spans.choices(words, decoder.causes)
+            decoder.choices = self.spans.choices(words, range(examples.count))
         return decoder
 
     def decide(self, examples: Examples, probabilities: Probabilities, words: Words | None) -> list[Conversation]:
         thresholds = self.description.thresholds
         floor = thresholds.lowest if thresholds else 1.0
-        return self.decoder(examples, probabilities, words, floor).conversations(probabilities.emotion, thresholds)
+        return self.decoder(examples, probabilities, words, floor).conversations(
+            probabilities.emotion, probabilities.cause, thresholds
+        )
 
     def predict(self, conversations: Sequence[Conversation], stores: Mapping[str, Store]) -> list[Conversation]:
         """`stores` are joined to `conversations`, whose labels are not read."""

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from emocause.data.corpus import Conversation, select
-from emocause.data.errors import InputError
-from emocause.data.files import digest
-from emocause.data.index import Index
-from emocause.data.recipe import MODALITIES
+from emocause.data.storage.index import Index
+from emocause.data.storage.recipe import MODALITIES
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import digest
 
 log = logging.getLogger("emocause")
 

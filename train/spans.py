@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from emocause.data import spelling
 from emocause.data.corpus import NEUTRAL, rows
-from emocause.data.store import Store
+from emocause.data.storage.store import Store
 from emocause.train.examples import Examples
 from emocause.train.inputs import Standardiser
 from emocause.train.layers import BiLSTM, Dropout

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from emocause.data.files import digest
+from emocause.runtime.files import digest
 
 
 @contextmanager

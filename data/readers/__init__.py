@@ -1,15 +1,18 @@
 """Corpus files to conversations. A reader is a function from a `Source` to a list of them."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict, Unpack
 
-from emocause.data.arguments import Places, listed
 from emocause.data.corpus import NEUTRAL, Conversation, split_name
-from emocause.data.errors import InputError
 from emocause.data.merge import merge
 from emocause.data.readers import ecf_text, records, semeval, subtitles, table, transcript
 from emocause.data.readers.source import PAUSE, Source
+from emocause.runtime.arguments import Places, listed
+from emocause.runtime.errors import InputError
 
 
 def _delimited(source: Source) -> list[Conversation]:
@@ -41,15 +44,30 @@ READERS: dict[str, Callable[[Source], list[Conversation]]] = {
 _NO_CORPUS = re.compile(r"[.~]|readme|licen[sc]e", re.IGNORECASE)
 
 
-def read_corpus(arguments: Places, encoding: str = "utf-8", pause: float = PAUSE) -> list[Conversation]:
+class ReadOptions(TypedDict, total=False):
+    """How to read corpus files. Every function that takes a corpus takes these too."""
+
+    encoding: str
+    pause: float  # seconds of silence that end a conversation
+    format: str | None  # a layout's name, where it is not to be told from the file
+    columns: Mapping[str, str]  # from a field of the plain table to the file's own name for it
+    emotions: Mapping[str, str]  # from a label in the file to the one to use
+
+
+def read_corpus(arguments: Places, **options: Unpack[ReadOptions]) -> list[Conversation]:
     """Read and merge files and folders, each given as `PATH` or `SPLIT=PATH`."""
     found = []
     for argument in listed(arguments):
-        named = None if Path(argument).exists() else re.fullmatch(r"([\w-]+)=(.+)", str(argument))
-        split, path = (split_name(named[1]), Path(named[2]).expanduser()) if named else (None, Path(argument))
+        split, path = split_and_path(argument)
         for file in _files(path):
-            found += [(file, c) for c in _read(Source(file, split, encoding, pause))]
+            source = Source(file, split, options.get("encoding", "utf-8"), options.get("pause", PAUSE))
+            found += [replace(c, sources=(os.path.abspath(file),)) for c in _read(source)]
     return merge(found)
+
+
+def split_and_path(argument: str) -> tuple[str | None, Path]:
+    named = None if Path(argument).exists() else re.fullmatch(r"([\w-]+)=(.+)", argument)
+    return (split_name(named[1]), Path(named[2]).expanduser()) if named else (None, Path(argument))
 
 
 def _files(path: Path) -> list[Path]:

@@ -6,8 +6,8 @@ A conversation is a line `id count`, a line of `(emotion,cause)` pairs, and `cou
 
 import re
 
-from emocause.data.corpus import Conversation, Media, Pair, Utterance
-from emocause.data.readers.source import Source, clean, episode_name, label, seconds
+from emocause.data.corpus import Conversation, Media, Pair, Utterance, episode_name
+from emocause.data.readers.source import Source, clean, label, seconds
 
 _HEAD = re.compile(r"(\d+)\s+(\d+)")
 _PAIR = re.compile(r"\(\s*(\d+)\s*,\s*(\d+)\s*\)")

@@ -92,13 +92,15 @@ def _pair(item: Any, texts: Mapping[str, str]) -> Pair:
     cause, words = _split_id(identifier(item[1]), texts)
     if not emotion:
         raise ValueError(f'"{item[0]}" names no emotion. Write it as in "3_joy".')
-    span = None
+    span, approximate = None, False
     if words is not None:
         positions = re.fullmatch(r"(\d{1,9})_(\d{1,9})", words)
         span = (int(positions[1]), int(positions[2])) if positions else find_span(words, texts.get(cause, ""))
+        if span == (0, 0) and not positions:
+            span, approximate = find_span(words, texts.get(cause, ""), attached_punctuation=True), True
         if span[0] > span[1]:
             raise ValueError(f'the span "{item[1]}" ends before it starts. Write utterance_start_end.')
-    return Pair(utterance, emotion.strip().lower(), cause, span)
+    return Pair(utterance, emotion.strip().lower(), cause, span, approximate=approximate)
 
 
 def _split_id(text: str, known: Mapping[str, str]) -> tuple[str, str | None]:

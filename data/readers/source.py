@@ -10,8 +10,8 @@ from typing import Any
 
 import ftfy
 
-from emocause.data.corpus import Conversation, Utterance, split_name
-from emocause.data.errors import InputError
+from emocause.data.corpus import Conversation, Utterance, split_in_name
+from emocause.runtime.errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20  # ECF is 4 MiB
 MAX_UTTERANCE_CHARACTERS = 20_000  # ECF's longest has about 400
@@ -81,12 +81,6 @@ class Source:
         return [Conversation(split, name, tuple(group)) for name, group in zip(names, groups)]
 
 
-def split_in_name(name: str) -> str | None:
-    """The split that a whole word of a file's or folder's name stands for."""
-    found = [split_name(word) for word in re.findall(r"[a-z]+", name.lower())]
-    return next((word for word in reversed(found) if word in ("train", "dev", "test", "official")), None)
-
-
 def clean(value: object) -> str:
     """A cell as text: repaired, with single spaces. Raises ValueError, as all the parsers below do."""
     if isinstance(value, dict | list):
@@ -120,10 +114,6 @@ def seconds(value: object) -> float | None:
         raise ValueError(f'"{text}" is not a time. Write seconds (12.5) or hours:minutes:seconds (0:00:12.5).')
     parts = reversed(text.replace(",", ".").split(":"))
     return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 6)
-
-
-def episode_name(season: str, episode: str) -> str:
-    return f"S{int(season):02}E{int(episode):02}"
 
 
 def find_span(words: str, text: str, attached_punctuation: bool = False) -> tuple[int, int]:

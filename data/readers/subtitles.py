@@ -5,12 +5,9 @@ import re
 
 import pysubs2
 
-from emocause.data.corpus import Conversation, Media, Utterance
+from emocause.data.corpus import RECORDING, Conversation, Media, Utterance
 from emocause.data.readers.source import Source, clean
 from emocause.data.readers.transcript import split_speaker
-
-RECORDING = "*"
-"""Before the subtitle file's name, stands for the recording that --media names for it."""
 
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]+)>")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>|<[\d:.]+>")

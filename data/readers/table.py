@@ -7,17 +7,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from emocause.data.corpus import Conversation, Media, Pair, Utterance, split_name
+from emocause.data.corpus import Conversation, Media, Pair, Utterance, episode_name, split_in_name, split_name
 from emocause.data.readers.records import Record
 from emocause.data.readers.source import (
     Source,
     clean,
-    episode_name,
     find_span,
     identifier,
     label,
     seconds,
-    split_in_name,
 )
 
 log = logging.getLogger("emocause")

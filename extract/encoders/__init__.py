@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from emocause.data.recipe import Recipe
-from emocause.extract.checkpoints import fetch
+from emocause.data.storage.recipe import Recipe
 from emocause.extract.encoders.base import Encoder
+from emocause.extract.pretrained.checkpoints import fetch
 
 if TYPE_CHECKING:
-    from emocause.data.hardware import Runtime
+    from emocause.runtime.devices import Runtime
 
 Loader = Callable[["Runtime"], Encoder]
 

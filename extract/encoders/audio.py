@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emocause.data.hardware import Runtime
-from emocause.data.recipe import SAMPLE_RATE, Recipe
-from emocause.extract.checkpoints import Checkpoint
+from emocause.data.storage.recipe import SAMPLE_RATE, Recipe
 from emocause.extract.encoders.base import Arrays
-from emocause.extract.encoders.library import load_model, load_part
-from emocause.extract.encoders.wav2vec import Wav2Vec
+from emocause.extract.encoders.fast.wav2vec import Wav2Vec
+from emocause.extract.encoders.fast.whisper import Whisper
 from emocause.extract.encoders.waveforms import pieces
-from emocause.extract.encoders.whisper import Whisper
+from emocause.extract.pretrained.checkpoints import Checkpoint
+from emocause.extract.pretrained.library import load_model, load_part
+from emocause.runtime.devices import Runtime
 
 _SAMPLES_AT_ONCE = 60 * SAMPLE_RATE  # bounds the memory that a very long utterance takes
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import librosa
 import numpy as np
 
-from emocause.data.recipe import SAMPLE_RATE
+from emocause.data.storage.recipe import SAMPLE_RATE
 from emocause.extract.encoders.base import Arrays
 from emocause.extract.encoders.waveforms import pieces
 

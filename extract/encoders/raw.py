@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emocause.extract.decode.pictures import Frames
 from emocause.extract.encoders.base import Arrays
+from emocause.extract.media.pictures import Frames
 
 
 class RawEncoder:

@@ -10,12 +10,12 @@ from torch import Tensor
 
 from emocause.data import spelling
 from emocause.data.corpus import speaker_numbers, windows
-from emocause.data.hardware import Runtime
-from emocause.data.recipe import Recipe, Unit
-from emocause.extract.checkpoints import Checkpoint
+from emocause.data.storage.recipe import Recipe, Unit
 from emocause.extract.encoders.base import Arrays
-from emocause.extract.encoders.library import load_model, load_tokenizer
 from emocause.extract.encoders.text_models import Bert, Padded
+from emocause.extract.pretrained.checkpoints import Checkpoint
+from emocause.extract.pretrained.library import load_model, load_tokenizer
+from emocause.runtime.devices import Runtime
 
 # Speakers are renamed as they appear, so that no feature depends on knowing who they are.
 _ALIASES = (

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emocause.data.hardware import Runtime
-from emocause.extract.encoders.blocks import Block, Dense, run
+from emocause.extract.encoders.fast.blocks import Block, Dense, run
+from emocause.runtime.devices import Runtime
 
 
 class Bert:

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emocause.data.errors import InputError
-from emocause.data.hardware import Runtime
-from emocause.data.recipe import Recipe
-from emocause.extract.checkpoints import Checkpoint
-from emocause.extract.decode.pictures import Frames
+from emocause.data.storage.recipe import Recipe
 from emocause.extract.encoders.base import Arrays
-from emocause.extract.encoders.blocks import Layer
-from emocause.extract.encoders.dinov2 import Dinov2
-from emocause.extract.encoders.mvit import MViT
+from emocause.extract.encoders.fast.blocks import Layer
+from emocause.extract.encoders.fast.dinov2 import Dinov2
+from emocause.extract.encoders.fast.mvit import MViT
+from emocause.extract.media.pictures import Frames
+from emocause.extract.pretrained.checkpoints import Checkpoint
 from emocause.extract.recipes import is_timm
+from emocause.runtime.devices import Runtime
+from emocause.runtime.errors import InputError
 
 _PICTURES_AT_ONCE = {"cpu": 4, "cuda": 256}  # on a CPU, more no longer fit the cache
 
@@ -57,7 +57,7 @@ def _timm(checkpoint: Checkpoint, runtime: Runtime) -> Layer:
 
 
 def _transformers(checkpoint: Checkpoint, runtime: Runtime, size: Sequence[int]) -> Layer:
-    from emocause.extract.encoders.library import load_model
+    from emocause.extract.pretrained.library import load_model
 
     model: Any = load_model(checkpoint, "pictures").to(runtime.device)
     if Dinov2.fits(model.config):

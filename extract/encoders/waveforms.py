@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emocause.data.recipe import SAMPLE_RATE
+from emocause.data.storage.recipe import SAMPLE_RATE
 from emocause.extract.recipes import WINDOW_SECONDS
 
 MIN_SAMPLES = 800  # 50 ms; the models' first convolutions need 25

@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from emocause.data.errors import InputError
-from emocause.data.recipe import Recipe, Unit
-from emocause.data.store import Entry, Row, Status, bare_rows
+from emocause.data.storage.recipe import Recipe, Unit
+from emocause.data.storage.store import Entry, Row, Status, bare_rows
 from emocause.extract.labellers.prompts import Prompt
+from emocause.runtime.errors import InputError
 
 try:
     import openai

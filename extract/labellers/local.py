@@ -8,14 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from emocause.data.errors import InputError
-from emocause.data.hardware import Runtime
-from emocause.data.recipe import Recipe, Unit
-from emocause.extract.checkpoints import Checkpoint, fetch
+from emocause.data.storage.recipe import Recipe, Unit
 from emocause.extract.encoders.base import Arrays
-from emocause.extract.encoders.library import load_model, load_tokenizer
 from emocause.extract.labellers.prompts import Prompt
+from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
+from emocause.extract.pretrained.library import load_model, load_tokenizer
 from emocause.extract.recipes import TUNED_SETTINGS
+from emocause.runtime.devices import Runtime
+from emocause.runtime.errors import InputError
 
 ADAPTER = "adapter-{}"
 

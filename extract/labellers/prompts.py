@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from emocause.data.corpus import Conversation
-from emocause.data.errors import InputError
-from emocause.data.recipe import Recipe, Unit
+from emocause.data.storage.recipe import Recipe, Unit
+from emocause.runtime.errors import InputError
 
 QUESTION = "Which emotion does B show: {}?"
 EXCHANGE = "A: {}\nB: {}"

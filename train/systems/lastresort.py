@@ -9,10 +9,10 @@ from functools import partial
 
 from torch import Tensor, nn
 
+from emocause.train.evaluation import pairing_figures, with_sampled_negatives
 from emocause.train.examples import OFFSETS, Batch, Examples, pair_indices
 from emocause.train.layers import binary_loss
 from emocause.train.loop import Schedule, Stage, Trainer
-from emocause.train.stages import pairing_figures, with_sampled_negatives
 from emocause.train.systems.base import Options, Probabilities, Shape, System, band, gather
 from emocause.train.systems.tagger import Concatenation, Tagger
 

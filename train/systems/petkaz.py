@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emocause.data.errors import InputError
+from emocause.runtime.errors import InputError
+from emocause.train.evaluation import pairing_figures
 from emocause.train.examples import LONGEST_WINDOW, OFFSETS, REACH, Batch, Examples, pair_indices
 from emocause.train.layers import BiLSTM
 from emocause.train.loop import Schedule, Stage, Trainer
-from emocause.train.stages import pairing_figures
 from emocause.train.systems.base import Options, Probabilities, Shape, System, band, gather
 from emocause.train.systems.tagger import Concatenation, Tagger
 

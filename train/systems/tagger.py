@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from emocause.train.evaluation import weighted_f1
 from emocause.train.examples import UNLABELLED, Batch, Examples
 from emocause.train.inputs import Standardiser
 from emocause.train.layers import BiLSTM, Dropout, binary_loss
 from emocause.train.loop import Schedule, Stage
-from emocause.train.stages import weighted_f1
 from emocause.train.systems.base import Shape, gather
 from emocause.train.systems.crf import CRF
 

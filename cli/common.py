@@ -1,0 +1,86 @@
+"""What every command shares: options, logging, and turning trouble into one message and an exit code."""
+
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import click
+
+from emocause.runtime.errors import InputError
+
+PATH = click.Path(path_type=Path)
+SYSTEMS = click.Choice(["joint", "utterance", "bilstm", "bilstm-crf", "petkaz"])
+STOPPED = 128 + signal.SIGTERM
+
+
+class Stopped(BaseException):
+    """Raised by SIGTERM, so that finished work is saved on the way out, as it is on Ctrl-C."""
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not interrupt the saving
+    raise Stopped
+
+
+class Command(click.Command):
+    def invoke(self, context: click.Context) -> Any:
+        log = logging.getLogger("emocause")
+        log.handlers = [logging.StreamHandler(sys.stderr)]
+        log.setLevel(logging.INFO)
+        log.propagate = False
+        if not sys.stderr.isatty():
+            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        before = signal.signal(signal.SIGTERM, _stop)
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else str(error)
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{reason}. Mend that and run the command again.") from None
+        except (Stopped, KeyboardInterrupt) as stop:
+            click.echo("Stopped. The same command carries on from the work that was saved.", err=True)
+            context.exit(STOPPED if isinstance(stop, Stopped) else 128 + signal.SIGINT)
+        finally:
+            signal.signal(signal.SIGTERM, before)
+
+
+def check_suffix(output: Path | None, suffix: str) -> None:
+    """So that a slip cannot put a page or a picture in the place of a store."""
+    if output and output.suffix.lower() != suffix:
+        raise InputError(f"{output} must end in {suffix}. Name another output.")
+
+
+def refuse_to_replace(output: Path | None, *inputs: Path) -> None:
+    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also the input, which would be lost. Name another output.")
+
+
+command = click.command(cls=Command, context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+features = click.argument("features", type=PATH)
+device = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16", "fp16"]), default="auto")
+seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0)
+train_on = click.option("--train-on", multiple=True, metavar="SPLIT", help="Splits to learn from.  [default: train]")
+overwrite = click.option("--overwrite", is_flag=True, help="Allow replacing a store that has another recipe.")
+media = click.option(
+    "--media",
+    multiple=True,
+    type=PATH,
+    help="A folder of clips or episodes, or the recording that subtitles go with.",
+)
+max_failures = click.option(
+    "--max-failures",
+    type=click.FloatRange(0, 1),
+    default=0.05,
+    help="The share of rows that may fail before the run exits non-zero.",
+)
+epochs = click.option("--epochs", type=click.IntRange(1), help="For every stage.  [default: the system's own]")
+paper_settings = click.option("--paper-settings", is_flag=True, help="The widths and schedule of the paper's own code.")

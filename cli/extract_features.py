@@ -1,0 +1,57 @@
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from emocause.cli import common
+from emocause.cli.reading import reading_options
+
+
+def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
+    """What to extract, which submit-slurm takes too."""
+    options = [
+        click.argument("corpus", nargs=-1, metavar="[[SPLIT=]CORPUS]..."),
+        click.option(
+            "-o",
+            "--output",
+            type=common.PATH,
+            default="features.h5",
+            help="The index. Stores stand beside it.",
+        ),
+        common.media,
+        click.option(
+            "--modality",
+            "modalities",
+            multiple=True,
+            type=click.Choice(["text", "audio", "video"]),
+            help="[default: every one that has input]",
+        ),
+        click.option("--encoder", help='A hub id, a folder, "prosody" or "raw".'),
+        click.option("--name", help="The store's name.  [default: the modality, after any preset]"),
+        click.option("--preset", type=click.Choice(["lastresort", "petkaz"]), help="A paper's encoders and pooling."),
+        click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]"),
+        common.overwrite,
+        common.precision,
+        common.max_failures,
+        reading_options,
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@common.command
+@extraction_options
+@click.option("--shard", metavar="I/N", help="Do one part of the work, counted from 0. A run without it merges.")
+@click.option("--prepare", is_flag=True, help="Only write the index and fetch the weights.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+@common.device
+def main(**options: Any) -> None:
+    """Turn a corpus and its clips into one HDF5 store for each modality.
+
+    CORPUS is a table (CSV, TSV, JSON Lines), SemEval JSON, a transcript, subtitles, or a folder of them.
+    Leave it out to carry on with what the index remembers.
+    """
+    from emocause.pipeline.extraction import extract
+
+    extract(**options)

@@ -1,0 +1,113 @@
+"""Downloading ECF (Wang, Ding, Xia, Li and Yu, 2023; GPL-3.0, research use only) and arranging it by split."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import requests
+
+from emocause.data import official
+from emocause.data.merge import merge
+from emocause.data.readers import read_corpus
+from emocause.runtime.errors import InputError
+from emocause.runtime.files import write_file
+
+log = logging.getLogger("emocause")
+
+_MECPE = "https://raw.githubusercontent.com/NUSTM/MECPE/359c97c74416aecd6b9e62738db10a37b4aa0104/data"
+_ECAC = "https://raw.githubusercontent.com/NUSTM/SemEval-2024_ECAC/f6054366e358a9803fcd1ab92ae9921132816eb5/data"
+MELD_MAP = "all_data_pair_ECFvsMELD.txt"
+SPANS = "Subtask_1_train.json"
+OFFICIAL = ("Subtask_1_test.json", "Subtask_2_test.json")
+
+
+@dataclass(frozen=True)
+class Pinned:
+    home: str
+    sha256: str
+
+
+FILES = {
+    "train.txt": Pinned(_MECPE, "67b69faf38d67fb1a794aa44b564b371bdfcc338e7bead845668dbacab0cc1e1"),
+    "dev.txt": Pinned(_MECPE, "59a4e7a8b765438cc2006e594b901abf9c26dc76c758a9ba7aa9ab14e0130c7e"),
+    "test.txt": Pinned(_MECPE, "4ae44852e3136f8b973ea818c4fc0ef162d855421124c611e56dd2c9280b2677"),
+    MELD_MAP: Pinned(_MECPE, "a25fca642936dabd2a8f8d4b20863dc3917e08f1ff6d639a436b7386c8c0fce2"),
+    SPANS: Pinned(_ECAC, "6b227b7fada28a194e63d8a8df6555956551eeda5432b49f45453e5d0f6b14f0"),
+    OFFICIAL[0]: Pinned(_ECAC, "3ef0461247483bfb173616177ead69cb9017032ae752d35c7cc246fb01394551"),
+    OFFICIAL[1]: Pinned(_ECAC, "d96afa90a1badcd56adbf9793d5ca11747fd2362a5f207b674b7c1a421663417"),
+}
+
+
+def fetch_ecf(folder: Path, mirror: str | None = None, files: Mapping[str, Pinned] = FILES) -> list[str]:
+    """Leave `Subtask_{1,2}_{split}.json` in `folder`, and return the splits.
+
+    `mirror` is a URL or folder that holds the files side by side. It may lack the official test set.
+    """
+    if mirror and not _is_url(mirror) and not Path(mirror).is_dir():
+        raise InputError(f"--from {mirror}: this is neither a folder nor an http(s) URL.")
+    downloads = folder / "downloads"
+    missing = []
+    for name, pinned in files.items():
+        if not _obtain(name, mirror or pinned.home, pinned.sha256, downloads / name):
+            if not (mirror and name in OFFICIAL):
+                raise InputError(f"{mirror or pinned.home} has no {name}. Set --from to a copy that does.")
+            missing.append(name)
+
+    spans = {str(item["conversation_ID"]): item for item in json.loads((downloads / SPANS).read_bytes())}
+    clips = {c.id: c for c in read_corpus([downloads / MELD_MAP])}
+    spelled = {c.id: c for c in read_corpus([downloads / SPANS])}
+    for split in ("train", "dev", "test"):
+        path = downloads / f"{split}.txt"
+        merged = merge(
+            replace(version, split=split)
+            for conversation in read_corpus([path])
+            for version in (
+                spelled[conversation.id],
+                conversation,
+                replace(clips[conversation.id], pairs=None),
+            )
+        )
+        items = ",\n".join(json.dumps(spans[c.id], ensure_ascii=False) for c in merged)
+        write_file(folder / f"Subtask_1_{split}.json", f"[\n{items}\n]\n")
+        write_file(folder / f"Subtask_2_{split}.json", official.dumps(merged, subtask=2, gold=True))
+    if missing:
+        log.warning('Leaving out the "official" split: %s lacks %s.', mirror, " and ".join(missing))
+        return ["train", "dev", "test"]
+    for name in OFFICIAL:
+        write_file(folder / name.replace("test", "official"), (downloads / name).read_bytes())
+    return ["train", "dev", "test", "official"]
+
+
+def _is_url(place: str) -> bool:
+    return place.startswith(("http://", "https://"))
+
+
+def _obtain(name: str, place: str, sha256: str, target: Path) -> bool:
+    """Put a verified copy at `target`. False if `place` has no such file."""
+    if target.is_file() and hashlib.sha256(target.read_bytes()).hexdigest() == sha256:
+        return True
+    origin = f"{place.rstrip('/')}/{name}"
+    try:
+        if _is_url(place):
+            response = requests.get(origin, timeout=60)
+            response.raise_for_status()
+            content = response.content
+        else:
+            content = Path(origin).read_bytes()
+    except requests.RequestException as error:
+        if error.response is not None and error.response.status_code == 404:
+            return False
+        raise InputError(
+            f"Could not download {origin} ({type(error).__name__}). "
+            "Check the network, or give --from a folder that holds the files."
+        ) from None
+    except FileNotFoundError:
+        return False
+    if (found := hashlib.sha256(content).hexdigest()) != sha256:
+        raise InputError(f"{origin} has SHA-256 {found}, not {sha256}. Fetch it from another copy (--from).")
+    write_file(target, content)
+    log.info("Fetched %s", name)
+    return True

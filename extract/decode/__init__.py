@@ -1,1 +1,0 @@
-"""Media files to frames and samples. Runs in worker processes, which never import torch."""

@@ -1,0 +1,1 @@
+"""Finding recordings, and decoding them in worker processes that never import torch."""

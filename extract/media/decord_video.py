@@ -1,0 +1,36 @@
+"""`--decoder decord`: the same frames as the default decoder, on the only files where decord's seeks are right."""
+
+from collections.abc import Sequence
+
+import av
+import decord
+import numpy as np
+
+from emocause.data.storage.preprocessing import PictureSettings
+from emocause.extract.media.container import BadClip
+from emocause.extract.media.video import VideoFile
+
+
+class DecordFile(VideoFile):
+    """Takes the timeline from PyAV and the pixels from decord."""
+
+    def __init__(self, path: str, geometry: PictureSettings) -> None:
+        super().__init__(path, geometry)
+        stream = self._stream
+        steps = np.diff(self._ticks)
+        self._container.seek(0)
+        plain = {
+            "not an MP4": self._seekable and self._container.format.name.startswith("mov"),
+            "not H.264": stream.codec_context.name == "h264",
+            "several video streams": len(self._container.streams.video) == 1,
+            "edited or fragmented": stream.frames == len(self._ticks),
+            "variable frame rate": not len(steps) or np.ptp(steps) <= 1,
+            "rotated": not next(self._container.decode(stream)).rotation,
+        }
+        if problems := [problem for problem, fine in plain.items() if not fine]:
+            raise BadClip(f"refused by --decoder decord: {', '.join(problems)}; use the default decoder")
+        self._reader = decord.VideoReader(path, num_threads=1)
+
+    def _by_seeking(self, wanted: Sequence[int]) -> list[np.ndarray]:
+        pictures = (self._reader[int(at)].asnumpy() for at in np.searchsorted(self._ticks, wanted))
+        return [self._scale(av.VideoFrame.from_ndarray(picture, "rgb24")) for picture in pictures]

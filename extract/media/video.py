@@ -1,0 +1,140 @@
+"""The 16 frames of a clip: always those that decoding the file in order would show."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import av
+import numpy as np
+
+from emocause.data.storage.preprocessing import PictureSettings
+from emocause.extract.media.container import BadClip, Extent, cut, main_stream, open_media, origin
+from emocause.extract.media.pictures import Frames, Scaler, sample
+
+MAX_PIXELS = 8192 * 8192
+_INDEXED = ("mov", "matroska")  # containers that give each packet its true time, and seek exactly
+
+
+class VideoFile:
+    """Reads the file's timeline once, then serves any number of cuts, fastest when they come in order.
+
+    In an indexed container it seeks, and skips frames that nothing refers to. Each frame that it gets is
+    checked against the timeline. Otherwise, or on any surprise, it decodes every frame in order.
+    """
+
+    def __init__(self, path: str, geometry: PictureSettings) -> None:
+        self._path, self._count = path, geometry.frames
+        self._open()
+        if self._stream.width * self._stream.height > MAX_PIXELS:
+            raise BadClip(f"picture too large: {self._stream.width}x{self._stream.height} is over 8192x8192")
+        self._scale = Scaler(geometry, float(self._stream.sample_aspect_ratio or 1))
+        self._seekable = self._container.format.name.startswith(_INDEXED)
+        self._survey()
+
+    def _open(self) -> None:
+        self._container = open_media(self._path)
+        sizes = {s: s.width * s.height if s.codec_context else 0 for s in self._container.streams.video}
+        self._stream = main_stream(sizes, "video")
+        self._stream.codec_context.thread_count = 1  # the workers already fill the cores
+        self._cursor: Iterator[tuple[int, av.VideoFrame]] | None = None
+        self._current: tuple[int, av.VideoFrame] | None = None
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _reopen(self) -> None:
+        self.close()
+        self._open()
+
+    def _decode(self, packet: av.Packet) -> list[av.VideoFrame]:
+        """Like FFmpeg, pass over a packet that cannot be decoded."""
+        try:
+            return self._stream.decode(packet)
+        except av.InvalidDataError:
+            return []
+
+    def _survey(self) -> None:
+        """Find when each frame appears: from the packets if they can be trusted, else from the frames."""
+        extent = Extent(self._container)
+        ticks: list[int] = []
+        keyframes = []
+        lengths: dict[int, int] = {}
+        step = round(1 / ((self._stream.guessed_rate or 25) * (self._stream.time_base or 1)))
+        for packet in self._container.demux():
+            extent.add(packet)
+            if packet.stream.index != self._stream.index:  # a final, empty packet has no `stream_index`
+                continue
+            if not self._seekable:
+                for frame in self._decode(packet):
+                    ticks.append(frame.pts if frame.pts is not None else max(ticks[-16:], default=-step) + step)
+            elif packet.size and packet.pts is not None:
+                keyframes += [packet.pts] if packet.is_keyframe else []
+                if not packet.is_discard:  # what an edit list hides, as after `ffmpeg -ss ... -c copy`
+                    ticks.append(packet.pts)
+                    lengths[packet.pts] = packet.duration or step
+        self._shortfall = extent.shortfall()
+        if not ticks:
+            raise BadClip(self._shortfall or "no frames")
+        self._ticks, self._keyframes = np.sort(ticks), np.sort(keyframes)
+        unit, zero = float(self._stream.time_base or 1), origin(self._container)
+        self._times = self._ticks * unit - zero
+        self._end = self._times[-1] + lengths.get(max(ticks), step) * unit
+        if self._seekable and (not keyframes or len(lengths) < len(ticks)):
+            self._stop_seeking()
+
+    def _stop_seeking(self) -> None:
+        self._seekable = False
+        self._reopen()
+        self._survey()
+
+    def read(self, start: float | None, end: float | None) -> Frames:
+        chosen = sample(self._times, self._count, *cut(start, end, self._times[0], self._end, self._shortfall))
+        wanted, order = np.unique(chosen, return_inverse=True)
+        pictures = self._by_seeking(self._ticks[wanted].tolist()) if self._seekable else self._in_order(wanted)
+        if pictures is None:
+            self._stop_seeking()
+            return self.read(start, end)
+        return Frames(np.stack(pictures), order, self._times[chosen])
+
+    def _picture(self, frame: av.VideoFrame) -> np.ndarray:
+        if frame.is_corrupt:
+            raise BadClip("damaged video")
+        return self._scale(frame)
+
+    def _by_seeking(self, wanted: Sequence[int]) -> list[np.ndarray] | None:
+        """None if the frames do not come as the packets promised."""
+        pictures = []
+        for at, group in itertools.groupby(wanted, lambda tick: np.searchsorted(self._keyframes, tick, "right")):
+            pending = list(group)
+            self._container.seek(int(self._keyframes[max(0, at - 1)]), stream=self._stream)
+            previous = None
+            for frame in self._skimming(frozenset(pending)):
+                if frame.pts is None or frame.pts > pending[0] or (previous is not None and frame.pts <= previous):
+                    return None
+                previous = frame.pts
+                if frame.pts == pending[0]:
+                    pictures.append(self._picture(frame))
+                    if not (pending := pending[1:]):
+                        break
+            if pending:
+                return None
+        return pictures
+
+    def _skimming(self, wanted: frozenset[int]) -> Iterator[av.VideoFrame]:
+        codec = self._stream.codec_context
+        for packet in self._container.demux(self._stream):
+            if codec.name == "h264":  # in HEVC, a higher layer may refer to a "non-reference" frame
+                codec.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
+            yield from self._decode(packet)
+
+    def _in_order(self, wanted: np.ndarray) -> list[np.ndarray]:
+        if self._cursor is None or self._current is None or self._current[0] > wanted[0]:
+            self._reopen()
+            self._cursor = enumerate(f for packet in self._container.demux(self._stream) for f in self._decode(packet))
+        pictures = []
+        for position in wanted:
+            while self._current is None or self._current[0] < position:
+                if (following := next(self._cursor, None)) is None:
+                    raise BadClip("damaged video")
+                self._current = following
+            pictures.append(self._picture(self._current[1]))
+        return pictures

@@ -1,0 +1,50 @@
+"""Loading checkpoints through transformers: quietly, whole, and without running a model's own code."""
+
+from typing import Any
+
+import torch
+import transformers
+
+from emocause.extract.pretrained.checkpoints import Checkpoint
+from emocause.runtime.errors import InputError
+
+_UNUSED = (
+    "pooler.",
+    "masked_spec_embed",
+    "mask_token",
+    "num_batches_tracked",
+)  # no feature passes through these
+
+
+def load_part(loader: str, checkpoint: Checkpoint, purpose: str, **options: Any) -> Any:
+    """`loader` names an Auto class of transformers."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return getattr(transformers, loader).from_pretrained(checkpoint.folder, trust_remote_code=False, **options)
+    except Exception as error:  # each architecture and weight format raises its own kinds
+        detail = str(error).strip().split("\n")[0][:200]
+        raise InputError(
+            f"{checkpoint.name} cannot be loaded for {purpose} ({detail}). Choose another model."
+        ) from None
+
+
+def load_model(checkpoint: Checkpoint, purpose: str, loader: str = "AutoModel") -> Any:
+    model, report = load_part(loader, checkpoint, purpose, dtype=torch.float32, output_loading_info=True)
+    encoder_only = loader == "AutoModel"
+    unused = (*_UNUSED, "decoder.") if encoder_only else _UNUSED
+    if missing := sorted(name for name in report["missing_keys"] if not any(part in name for part in unused)):
+        raise InputError(
+            f"{checkpoint.name} lacks {len(missing)} of the weights that its output passes through "
+            f"(first: {missing[0]}). Download it again, or choose another model."
+        )
+    if encoder_only and model.config.is_encoder_decoder:
+        model = model.get_encoder()
+    return model.eval().requires_grad_(False)
+
+
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    tokenizer = load_part("AutoTokenizer", checkpoint, "text")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers builds when the files are missing
+        raise InputError(f"{checkpoint.name} has no tokenizer files. Save its tokenizer in the same folder.")
+    return tokenizer

@@ -1,0 +1,1 @@
+"""Errors, files, progress and devices. Nothing here knows of conversations."""
