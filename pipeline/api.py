@@ -1,6 +1,7 @@
 """The Python API. The commands call these same functions."""
 
 from emocause.data.corpus import Conversation, Pair, Utterance
+from emocause.data.readers import read_corpus as read
 from emocause.eval.scores import Scores
 from emocause.pipeline.extraction import extract
 from emocause.pipeline.features import Features, open_features
@@ -21,6 +22,7 @@ __all__ = [
     "extract",
     "fit",
     "open_features",
+    "read",
     "save_predictions",
     "score",
 ]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
-from emocause.data.readers import read_corpus
-from emocause.data.readers.source import PAUSE
+from emocause.data.readers import ReadOptions, read_corpus
 from emocause.data.storage.index import write_index
 from emocause.extract.indexing import log_coverage, updated_index
 from emocause.extract.job import MAX_FAILURES, check_failures, current_recipe
@@ -32,8 +32,7 @@ def extract(
     device: str = "auto",
     precision: str = "auto",
     max_failures: float = MAX_FAILURES,
-    encoding: str = "utf-8",
-    pause: float = PAUSE,
+    **reading: Unpack[ReadOptions],
 ) -> dict[str, Path]:
     """Bring the index at `output` and the chosen stores up to date. Returns each store's path by name."""
     request = Request(listed(modalities), encoder, name, preset, decoder, overwrite)
@@ -42,7 +41,7 @@ def extract(
         from emocause.runtime.devices import runtimes
 
         runtimes(device, precision)
-    index = updated_index(Path(output), read_corpus(corpus, encoding=encoding, pause=pause), media)
+    index = updated_index(Path(output), read_corpus(corpus, **reading), media)
     log_coverage(index)
     jobs = [(work, choose_recipe(work, modality, request)) for modality, work in works(index, request).items()]
     if dry_run:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Unpack
 
 from emocause.data.corpus import Conversation, Utterance, rows, select
-from emocause.data.readers import read_corpus
-from emocause.data.readers.source import PAUSE, clean
+from emocause.data.readers import ReadOptions, read_corpus
+from emocause.data.readers.source import clean
 from emocause.data.storage.index import Index, is_index, read_index
 from emocause.data.storage.parts import Work
 from emocause.data.storage.recipe import Recipe
@@ -61,14 +62,13 @@ class Predictor:
         split: str | None = None,
         *,
         media: Places = (),
-        encoding: str = "utf-8",
-        pause: float = PAUSE,
         max_failures: float = MAX_FAILURES,
+        **reading: Unpack[ReadOptions],
     ) -> list[Conversation]:
         """`source` is an index with its stores, or a corpus, which is extracted by the model's own recipes."""
         names = [split] if split else []
         if not is_index(Path(source)):
-            conversations = select(read_corpus([source], encoding=encoding, pause=pause), names, source)
+            conversations = select(read_corpus([source], **reading), names, source)
             return self._extract_and_predict(conversations, media, max_failures)
         if media:
             raise InputError(f"{source} is already extracted, so --media has no use here. Give it to extract-features.")
