@@ -10,10 +10,12 @@ from typing import Any
 
 import click
 
-from emocause.runtime.errors import InputError
+from emocause.runtime.errors import InputError, printable
+from emocause.runtime.process import take_over
+from emocause.train import systems
 
 PATH = click.Path(path_type=Path)
-SYSTEMS = click.Choice(["joint", "utterance", "bilstm", "bilstm-crf", "petkaz"])
+SYSTEMS = click.Choice(list(systems.SYSTEMS))
 STOPPED = 128 + signal.SIGTERM
 
 
@@ -26,30 +28,59 @@ def _stop(number: int, frame: FrameType | None) -> None:
     raise Stopped
 
 
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Printable())
+    log = logging.getLogger("emocause")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
 class Command(click.Command):
+    when_stopped = "Stopped before it finished."
+
     def invoke(self, context: click.Context) -> Any:
-        log = logging.getLogger("emocause")
-        log.handlers = [logging.StreamHandler(sys.stderr)]
-        log.setLevel(logging.INFO)
-        log.propagate = False
-        if not sys.stderr.isatty():
-            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        take_over()
+        _log_to_stderr()
         before = signal.signal(signal.SIGTERM, _stop)
         try:
             return super().invoke(context)
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(printable(str(error))) from None
         except BrokenPipeError:
             raise
         except OSError as error:
             reason = os.strerror(error.errno) if error.errno else str(error)
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{reason}. Mend that and run the command again.") from None
+            raise click.ClickException(printable(f"{place}{reason}. Mend that and run the command again.")) from None
         except (Stopped, KeyboardInterrupt) as stop:
-            click.echo("Stopped. The same command carries on from the work that was saved.", err=True)
+            click.echo(self.when_stopped, err=True)
             context.exit(STOPPED if isinstance(stop, Stopped) else 128 + signal.SIGINT)
         finally:
             signal.signal(signal.SIGTERM, before)
+
+
+class ResumableCommand(Command):
+    when_stopped = "Stopped. The same command carries on from the work that was saved."
+
+
+class Assignment(click.ParamType):
+    """NAME=VALUE, as a pair."""
+
+    name = "NAME=VALUE"
+
+    def convert(self, value: str, parameter: click.Parameter | None, context: click.Context | None) -> tuple[str, str]:
+        name, equals, given = value.partition("=")
+        if not (name.strip() and equals):
+            self.fail(f'"{value}" is not of the form {(parameter and parameter.metavar) or self.name}.')
+        return name.strip(), given.strip()
 
 
 def check_suffix(output: Path | None, suffix: str) -> None:
@@ -63,7 +94,10 @@ def refuse_to_replace(output: Path | None, *inputs: Path) -> None:
         raise InputError(f"{output} is also the input, which would be lost. Name another output.")
 
 
-command = click.command(cls=Command, context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+_CONTEXT = {"show_default": True, "help_option_names": ["-h", "--help"]}
+command = click.command(cls=Command, context_settings=_CONTEXT)
+resumable_command = click.command(cls=ResumableCommand, context_settings=_CONTEXT)
+system = click.option("--system", type=SYSTEMS, default=systems.DEFAULT_SYSTEM)
 features = click.argument("features", type=PATH)
 device = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
 precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16", "fp16"]), default="auto")

@@ -12,7 +12,7 @@ from emocause.cli import common, extract_features, fit_stages, predict_pairs, sc
 SAMPLE = Path(str(files("emocause.data") / "sample" / "dialogues.csv"))
 
 
-@common.command
+@common.resumable_command
 @click.argument("folder", type=common.PATH, default="runs/demo")
 def main(folder: Path) -> None:
     """Extract, fit, predict and score the bundled sample in FOLDER."""

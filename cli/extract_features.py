@@ -30,6 +30,12 @@ def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--name", help="The store's name.  [default: the modality, after any preset]"),
         click.option("--preset", type=click.Choice(["lastresort", "petkaz"]), help="A paper's encoders and pooling."),
         click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]"),
+        click.option(
+            "--spelling",
+            type=click.Choice(["ecf", "as given"]),
+            help="Of text in context.  [default: ecf for an English encoder, else as given]",
+        ),
+        click.option("--replace", is_flag=True, help="Drop what other files gave to the splits that CORPUS has."),
         common.overwrite,
         common.precision,
         common.max_failures,
@@ -40,7 +46,7 @@ def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
-@common.command
+@common.resumable_command
 @extraction_options
 @click.option("--shard", metavar="I/N", help="Do one part of the work, counted from 0. A run without it merges.")
 @click.option("--prepare", is_flag=True, help="Only write the index and fetch the weights.")
@@ -49,8 +55,8 @@ def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
 def main(**options: Any) -> None:
     """Turn a corpus and its clips into one HDF5 store for each modality.
 
-    CORPUS is a table (CSV, TSV, JSON Lines), SemEval JSON, a transcript, subtitles, or a folder of them.
-    Leave it out to carry on with what the index remembers.
+    CORPUS is a table, a transcript, captions, a chat, a recording, or a folder of them. A new file adds to the
+    index, and one that it knows updates its own conversations. Leave it out to carry on with what the index remembers.
     """
     from emocause.pipeline.extraction import extract
 

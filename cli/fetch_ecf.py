@@ -5,7 +5,7 @@ import click
 from emocause.cli import common
 
 
-@common.command
+@common.resumable_command
 @click.argument("folder", metavar="DIR", type=common.PATH)
 @click.option("--from", "mirror", metavar="URL_OR_FOLDER", help="A copy that holds the published files side by side.")
 def main(folder: Path, mirror: str | None) -> None:

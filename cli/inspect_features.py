@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from emocause.cli import common
+from emocause.runtime.errors import printable
 
 
 @common.command
@@ -25,4 +26,4 @@ def main(features: Path, as_json: bool, frames: str | None, output: Path) -> Non
         from emocause.pipeline.inspection import as_text, inspect
 
         found = inspect(features)
-        click.echo(json.dumps(found, indent=1) if as_json else as_text(found))
+        click.echo(json.dumps(found, indent=1) if as_json else printable(as_text(found)))

@@ -5,7 +5,7 @@ import click
 from emocause.cli import common
 
 
-@common.command
+@common.resumable_command
 @common.features
 @click.option(
     "--model",

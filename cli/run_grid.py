@@ -5,7 +5,7 @@ import click
 from emocause.cli import common
 
 
-@common.command
+@common.resumable_command
 @common.features
 @click.option("-o", "--output", type=common.PATH, default="grid", help="For the models and the tables.")
 @click.option("--system", "systems", type=common.SYSTEMS, multiple=True, help="[default: all]")

@@ -6,7 +6,7 @@ import click
 from emocause.cli import common
 
 
-@common.command
+@common.resumable_command
 @common.features
 @click.option("-o", "--output", type=common.PATH, default="labeller", help="The folder to write.")
 @click.option("--model", default="google/flan-t5-base", help="A hub id or folder.")

@@ -1,6 +1,7 @@
 """Conversations and their labels. A prediction has the same types as a gold corpus."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from emocause.runtime.errors import InputError
 
 NEUTRAL = "neutral"
 ECF_EMOTIONS = ("anger", "disgust", "fear", "joy", "sadness", "surprise")
+UNKNOWN_SPEAKER = -1
 
 RECORDING = "*"
 """Before the subtitle file's name, stands for the recording that --media names for it."""
@@ -92,6 +94,7 @@ class Conversation:
     folder: str = ""  # of the table that it came from, where relative media paths start
     likely_causes: tuple[Pair, ...] | None = None
     sources: tuple[str, ...] = field(default=(), compare=False)  # the absolute paths of the files that it was read from
+    media_places: tuple[str, ...] = field(default=(), compare=False)  # the folders or files that --media named for it
 
     @property
     def causes(self) -> tuple[Pair, ...] | None:
@@ -99,6 +102,11 @@ class Conversation:
         if self.pairs is not None or self.spans is None:
             return self.pairs
         return tuple(dict.fromkeys(Pair(p.utterance, p.emotion, p.cause) for p in self.spans))
+
+    @property
+    def labels(self) -> tuple[object, ...]:
+        """All that training reads of it beside its stores' rows, for telling whether a result is still valid."""
+        return self.id, self.pairs, self.spans, [(u.id, u.speaker, u.text, u.emotion) for u in self.utterances]
 
     def key(self, utterance: Utterance) -> Key:
         return self.split, self.id, utterance.id
@@ -115,10 +123,10 @@ def rows(conversations: Iterable[Conversation]) -> Iterator[tuple[Key, Utterance
             yield conversation.key(utterance), utterance
 
 
-def speaker_numbers(utterances: Iterable[Utterance]) -> list[int]:
-    """Speakers numbered as they first appear. Unnamed ones are taken to be two people taking turns."""
-    numbers: dict[str | int, int] = {}
-    return [numbers.setdefault(u.speaker.casefold() or at % 2, len(numbers)) for at, u in enumerate(utterances)]
+def speaker_numbers(speakers: Iterable[str]) -> list[int]:
+    """Speakers numbered as they first appear, and UNKNOWN_SPEAKER for those with no name."""
+    numbers: dict[str, int] = {}
+    return [numbers.setdefault(name.casefold(), len(numbers)) if name else UNKNOWN_SPEAKER for name in speakers]
 
 
 def splits(conversations: Iterable[Conversation]) -> list[str]:
@@ -139,6 +147,17 @@ def select(conversations: Sequence[Conversation], names: Sequence[str], source: 
         if name not in known:
             raise InputError(f'{source} has no split "{name}". Choose from: {", ".join(known)}.')
     return [c for c in conversations if c.split in wanted]
+
+
+def describe_choice(chosen: Sequence[Conversation], every: Sequence[Conversation]) -> str:
+    """What a run takes of a corpus, and what it leaves out."""
+    counts = f"{len(chosen):,} conversations, {sum(len(c.utterances) for c in chosen):,} utterances"
+    taken = splits(chosen)
+    left_out = Counter(c.split for c in every if c.split not in taken)
+    if not left_out:
+        return f"all of it ({counts})"
+    others = ", ".join(f'"{split}" ({count:,})' for split, count in left_out.items())
+    return f'the split "{", ".join(taken)}" ({counts}), and leaving out {others}'
 
 
 def split_name(name: str) -> str:

@@ -1,43 +1,67 @@
-"""Joining files that describe the same conversations, and refusing those that clash."""
+"""Putting the conversations of several files together, so that none is lost and none is counted twice."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Container, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 
 from emocause.data.corpus import Conversation, Media, Utterance
 from emocause.runtime.errors import InputError
 
+log = logging.getLogger("emocause")
+
 
 def merge(found: Iterable[Conversation]) -> list[Conversation]:
-    merged: dict[tuple[str, str], tuple[Path, Conversation]] = {}
+    """Where an id recurs in a split, versions of one conversation are joined and other conversations kept apart."""
+    merged: dict[tuple[str, str], Conversation] = {}
+    renamed = []
     for conversation in found:
-        path = Path(conversation.sources[0])
-        key = conversation.split, conversation.id
-        if key in merged:
-            first_path, first = merged[key]
-            try:
-                merged[key] = first_path, _join(first, conversation)
-            except ValueError as error:
-                place = f'{path}, conversation {conversation.id} of split "{conversation.split}"'
-                raise InputError(f"{place}: {first_path} {error}") from None
-        else:
-            merged[key] = path, conversation
-    check_splits_apart(merged.values())
-    return [conversation for _, conversation in merged.values()]
+        earlier = merged.get((conversation.split, conversation.id))
+        if earlier is not None and _are_unrelated(earlier, conversation):
+            conversation = _named_after_its_file(conversation, merged)
+            renamed.append(conversation.id)
+        elif earlier is not None:
+            conversation = _join(earlier, conversation)
+        merged[conversation.split, conversation.id] = conversation
+    if renamed:
+        log.info('Ids recur across files, so %d conversations are renamed, as in "%s".', len(renamed), renamed[0])
+    _check_splits_apart(merged.values())
+    return list(merged.values())
 
 
-def check_splits_apart(found: Iterable[tuple[Path, Conversation]]) -> None:
+def _origin(conversation: Conversation) -> str:
+    return " and ".join(conversation.sources) or "a file that the index did not record"
+
+
+def _are_unrelated(a: Conversation, b: Conversation) -> bool:
+    """With no record of its file, a conversation could always be an earlier version of the other."""
+    if not (a.sources and b.sources) or _same(a, b):
+        return False
+    ours, theirs = ({u.letters for u in c.utterances if u.letters} for c in (a, b))
+    return 2 * len(ours & theirs) <= max(len(ours), len(theirs))
+
+
+def _named_after_its_file(conversation: Conversation, taken: Container[tuple[str, str]]) -> Conversation:
+    path = Path(conversation.sources[0])
+    for file in (f"{path.parent.name}/{path.name}" if conversation.id == path.stem else path.name, str(path)):
+        name = f"{conversation.id} ({file})"
+        if (conversation.split, name) not in taken:
+            return replace(conversation, id=name)
+    raise InputError(f"{path}: the id {conversation.id} is used for two conversations. Rename one.")
+
+
+def _check_splits_apart(conversations: Iterable[Conversation]) -> None:
     """One conversation in two splits would put test labels into training."""
-    seen: dict[str, list[tuple[Path, Conversation]]] = {}
-    for path, conversation in found:
-        for other_path, other in seen.setdefault(conversation.id, []):
-            if _same(conversation, other):
+    seen: dict[str, list[Conversation]] = {}
+    for conversation in conversations:
+        for other in seen.setdefault(conversation.id, []):
+            if other.split != conversation.split and _same(conversation, other):
                 raise InputError(
-                    f'{path}: conversation {conversation.id} of split "{conversation.split}" is also in '
-                    f'split "{other.split}" ({other_path}). Keep it in one. The published '
+                    f'{_origin(conversation)}: conversation {conversation.id} of split "{conversation.split}" is also '
+                    f'in split "{other.split}" ({_origin(other)}). Keep it in one. The published '
                     "Subtask_1_train.json holds ECF's dev and test too; fetch-ecf separates them."
                 )
-        seen[conversation.id].append((path, conversation))
+        seen[conversation.id].append(conversation)
 
 
 def _same(a: Conversation, b: Conversation) -> bool:
@@ -57,21 +81,38 @@ def _same(a: Conversation, b: Conversation) -> bool:
     return reworded <= allowed and all(same_recording(u.media, v.media) for u, v in both)
 
 
-def _join(a: Conversation, b: Conversation) -> Conversation:
+def _disagreement(a: Conversation, b: Conversation) -> str | None:
     if not _same(a, b):
-        raise ValueError("uses this id for a different conversation. Rename one, or give it another split.")
-    if a.spans is None and b.spans is not None:
-        a, b = b, a  # span positions count the words of their own file
-    for name in ("pairs", "spans"):
-        ours, theirs = getattr(a, name), getattr(b, name)
+        return "other utterances"
+    for name, ours, theirs in (("pairs", a.pairs, b.pairs), ("spans", a.spans, b.spans)):
         if ours is not None and theirs is not None and set(ours) != set(theirs):
-            raise ValueError(f"gives it other {name}. Make them agree, or leave one file out.")
-    utterances = []
+            return f"other {name}"
     for u, v in zip(a.utterances, b.utterances):
         if u.emotion and v.emotion and u.emotion != v.emotion:
-            raise ValueError(f"gives utterance {u.id} another emotion. Make them agree, or leave one file out.")
-        given = {f.name: getattr(u.media, f.name) for f in fields(Media)}
-        media = replace(v.media, **{name: value for name, value in given.items() if value not in ("", None)})
-        utterances.append(Utterance(u.id, u.speaker or v.speaker, u.text or v.text, u.emotion or v.emotion, media))
-    pairs = b.pairs if a.pairs is None else a.pairs
-    return replace(a, utterances=tuple(utterances), pairs=pairs, folder=a.folder or b.folder)
+            return f"another emotion for utterance {u.id}"
+    return None
+
+
+def _join(earlier: Conversation, later: Conversation) -> Conversation:
+    """Each fills the other's gaps. The wording is the later's, unless only the earlier has spans that count it."""
+    if problem := _disagreement(earlier, later):
+        raise InputError(
+            f'{_origin(later)}, conversation {later.id} of split "{later.split}": it is also in {_origin(earlier)}, '
+            f"with {problem}. Make them agree, or if it is a different conversation, rename one."
+        )
+    main, other = (earlier, later) if later.spans is None and earlier.spans is not None else (later, earlier)
+    return replace(
+        main,
+        utterances=tuple(map(_join_utterances, main.utterances, other.utterances)),
+        pairs=other.pairs if main.pairs is None else main.pairs,
+        folder=main.folder or other.folder,
+        sources=tuple(dict.fromkeys((*earlier.sources, *later.sources))),
+        media_places=later.media_places or earlier.media_places,
+    )
+
+
+def _join_utterances(main: Utterance, other: Utterance) -> Utterance:
+    given = {field.name: getattr(main.media, field.name) for field in fields(Media)}
+    media = replace(other.media, **{name: value for name, value in given.items() if value not in ("", None)})
+    speaker, text, emotion = main.speaker or other.speaker, main.text or other.text, main.emotion or other.emotion
+    return Utterance(main.id, speaker, text, emotion, media)

@@ -1,11 +1,15 @@
-"""One spelling for every transcript: ECF's, since that is what models are trained on.
+"""Cutting an utterance into tokens, in one spelling for every English transcript: ECF's.
 
 ECF writes contractions out, drops other endings in 's, sets punctuation apart and writes a hyphen as
-"...". So `I don't know!` and `I do not know !` give the same tokens.
+"...". So `I don't know!` and `I do not know !` give the same tokens. Other languages keep their spelling.
 """
 
 import re
 from dataclasses import dataclass
+
+from emocause.runtime.files import digest
+
+ECF, AS_GIVEN = "ecf", "as given"
 
 _MARKS = r'.,!?;:"$&()\[\]'
 _PIECE = re.compile(rf"\.\.+|[-–—…]+|[{_MARKS}]|[^-–—…{_MARKS}]+")
@@ -29,6 +33,7 @@ _REWRITES = [
         (r"'s$", ""),
     )
 ]
+_OUTER_MARKS = re.compile(rf"[{_MARKS}¿¡«»“”…]|[^{_MARKS}¿¡«»“”…](?:.*[^{_MARKS}¿¡«»“”…])?")
 _CLOSING = frozenset([".", ",", "!", "?", ";", ":", ")", "]", "..."])
 
 
@@ -42,7 +47,9 @@ class Token:
         return not any(character.isalnum() for character in self.text)
 
 
-def tokens(text: str) -> list[Token]:
+def tokens(text: str, spelling: str = ECF) -> list[Token]:
+    if spelling == AS_GIVEN:
+        return [Token(piece, at) for at, word in enumerate(text.split()) for piece in _OUTER_MARKS.findall(word)]
     found: list[Token] = []
     for position, word in enumerate(text.translate(_QUOTES).split()):
         for piece in [word] if word.isalpha() and word.lower() != "cannot" else _pieces(word):
@@ -65,14 +72,24 @@ def _pieces(word: str) -> list[str]:
     return pieces
 
 
-def written(words: list[str]) -> list[str]:
-    """Each token with the space that ordinary writing puts before it."""
-    return [word if word in _CLOSING else f" {word}" for word in words]
+def written(found: list[Token], spelling: str = ECF) -> list[str]:
+    """Each token with the space that ordinary writing, or else the original, puts before it."""
+    if spelling == ECF:
+        return [token.text if token.text in _CLOSING else f" {token.text}" for token in found]
+    joined = [at > 0 and token.word == found[at - 1].word for at, token in enumerate(found)]
+    return [token.text if is_joined else f" {token.text}" for token, is_joined in zip(found, joined)]
 
 
-def calm(words: list[str]) -> list[str]:
-    """The second spelling: as a transcriber who never writes "!" would have it."""
-    return ["." if word == "!" else word for word in words]
+def without_exclamations(found: list[Token]) -> list[Token]:
+    """As a transcriber who never writes "!" would have it."""
+    return [Token(".", token.word) if token.text == "!" else token for token in found]
+
+
+def rules_digest() -> str:
+    """Changes whenever the rules do: it covers their tables, and what they make of a sentence that meets each rule."""
+    sentence = "'Cause y'know, it’s Ana's—I can't/won't.. . go (nothin' \"well-known\") … CANNOT $1.50! ¿Sí?"
+    tables = [(pattern.pattern, new) for pattern, new in _REWRITES], _PIECE.pattern, _QUOTES, sorted(_CLOSING)
+    return digest(tables, [(tokens(sentence, s), written(tokens(sentence, s), s)) for s in (ECF, AS_GIVEN)])
 
 
 def trimmed_span(text: str) -> tuple[int, int]:

@@ -1,144 +1,126 @@
 """Units to rows: decode, batch, and encode on every core or GPU at once."""
 
-import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import cache
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from emocause.data.storage.preprocessing import PictureSettings
-from emocause.data.storage.recipe import SAMPLE_RATE, Recipe, Unit
-from emocause.data.storage.store import Entry, Row, Status, bare_rows
+from emocause.data.storage.preprocessing import SAMPLE_RATE, PictureSettings
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.rows import FEATURES, Arrays, Entry, Row, Status, bare_rows
+from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import Encoder
-from emocause.extract.media.clips import ClipReader, Undecoded
-from emocause.extract.media.pictures import Frames
-from emocause.extract.media.workers import decode_all
+from emocause.extract.lanes import Lanes
 from emocause.runtime.devices import Runtime, cores
+from emocause.runtime.errors import InputError
+from emocause.runtime.grouping import filling
 
 # A batch, in characters of text, seconds of audio or pictures. On a CPU it is sized to stay in the cache.
-_BUDGETS = {
-    "cpu": {"text": 3_000, "labels": 1_000, "audio": 16, "video": 16},
-    "cuda": {"text": 60_000, "labels": 5_000, "audio": 240, "video": 256},
-}
-_MAX_CPU_LANES = 8  # Python threads contend for the interpreter beyond this
-_lane = threading.local()
-Item = tuple[Unit, Any]
+_CPU_BUDGETS = {"text": 3_000, "labels": 1_000, "audio": 16, "video": 16}
+_GPU_BUDGETS = {"text": 60_000, "labels": 5_000, "audio": 240, "video": 256}
+
+
+@dataclass(frozen=True)
+class _Input:
+    unit: Unit
+    content: Any  # what the encoder is given
+    cost: float
 
 
 def encode_units(
-    units: Sequence[Unit], recipe: Recipe, runtimes: Sequence[Runtime], load: Callable[[Runtime], Encoder]
+    units: Sequence[Unit], encoder: Encoder, runtimes: Sequence[Runtime]
 ) -> Generator[list[Row], None, None]:
-    """Rows as they are finished. No model is loaded until there is something to encode.
-
-    A CPU runs several batches side by side on few threads each, which wastes less than sharing every
-    operation among all threads. A GPU gets two lanes, so that one copies while the other computes.
-    """
-    on_cpu = runtimes[0].device.type == "cpu"
-    threads = torch.get_num_threads()
-    budget = _BUDGETS[runtimes[0].device.type][recipe.modality]
-    lanes = min(threads, _MAX_CPU_LANES) if on_cpu else 2 * len(runtimes)
-    if not recipe.of_clips:
-        lanes = max(1, min(lanes, int(sum(_cost(unit) for unit in units) / budget)))
-    encoder = cache(load)
+    """Rows as they are finished. No model is loaded until there is something to encode."""
+    recipe, on_cpu = encoder.recipe, runtimes[0].device.type == "cpu"
+    budget = (_CPU_BUDGETS if on_cpu else _GPU_BUDGETS)[recipe.modality]
+    batches = len(units) if recipe.of_clips else int(sum(unit.text_cost for unit in units) / budget)
+    undecoded: deque[list[Row]] = deque()
+    inputs = _clips(units, recipe, on_cpu, undecoded) if recipe.of_clips else _texts(units, recipe)
     running: deque[Future[list[Row]]] = deque()
-    with _lanes(lanes, max(1, threads // lanes)) as pool, closing(_inputs(units, recipe, on_cpu)) as inputs:
-        for number, batch in enumerate(_batches(inputs, budget)):
-            if isinstance(batch[0][1], Undecoded):
-                unit, problem = batch[0]
-                yield bare_rows(unit, Status.ABSENT if problem.absent else Status.FAILED, problem.reason)
-                continue
+    with runtimes[0].kernels(), Lanes(runtimes, batches) as lanes, closing(inputs):
+        for number, batch in enumerate(filling(inputs, lambda given: given.cost, budget)):
             runtime = runtimes[number % len(runtimes)]
-            running.append(pool.submit(_on_its_own_stream, runtime, encoder(runtime), batch))
-            while running and (len(running) > 2 * lanes or running[0].done()):
+            running.append(lanes.submit(runtime, _encode, encoder.on(runtime), batch))
+            while running and (len(running) > 2 * lanes.count or running[0].done()):
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+            while undecoded:
+                yield undecoded.popleft()
+        yield from (future.result() for future in running)
+        yield from undecoded
 
 
-@contextmanager
-def _lanes(count: int, threads_each: int) -> Iterator[ThreadPoolExecutor]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads_each)  # new threads take their setting from here
-    pool = ThreadPoolExecutor(count)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(before)
+def _texts(units: Sequence[Unit], recipe: Recipe) -> Generator[_Input, None, None]:
+    ordered = units if recipe.context == "conversation" else sorted(units, key=lambda unit: unit.text_cost)
+    for unit in ordered:
+        yield _Input(unit, unit.utterances[0].text if recipe.context == "utterance" else unit, unit.text_cost)
 
 
-def _inputs(units: Sequence[Unit], recipe: Recipe, on_cpu: bool) -> Generator[Item, None, None]:
-    if not recipe.of_clips:
-        yield from ((unit, unit) for unit in (units if recipe.context == "conversation" else sorted(units, key=_cost)))
-        return
-    clips = [unit.utterances[0].clip for unit in units]
+def _clips(
+    units: Sequence[Unit], recipe: Recipe, on_cpu: bool, undecoded: deque[list[Row]]
+) -> Generator[_Input, None, None]:
+    """The rows of those that cannot be decoded are added to `undecoded`."""
+    from emocause.extract.media.clips import ClipReader, Undecoded
+    from emocause.extract.media.workers import decode_all
+
+    clips = [clip for unit in units if (clip := unit.utterances[0].clip)]
     # On a CPU the encoder takes most of the time, so a few workers keep up with it.
-    workers = max(1, (cores() + 2) // 2 if on_cpu else cores() - 1)
-    reader = ClipReader(PictureSettings(**recipe.preprocessing) if recipe.modality == "video" else None)
-    with closing(decode_all([clip for clip in clips if clip], reader, min(workers, cores()))) as decoded:
-        yield from ((units[at], content) for at, content in decoded)
+    workers = min(cores(), cores() // 2 + 1) if on_cpu else max(1, cores() - 1)
+    reader = ClipReader(recipe.settings(PictureSettings) if recipe.modality == "video" else None)
+    with closing(decode_all(clips, reader, workers)) as decoded:
+        for at, content in decoded:
+            if isinstance(content, Undecoded):
+                undecoded.append(
+                    bare_rows(units[at], Status.ABSENT if content.absent else Status.FAILED, content.reason)
+                )
+            elif isinstance(content, np.ndarray):
+                yield _Input(units[at], content, len(content) / SAMPLE_RATE + 0.1)
+            else:
+                yield _Input(units[at], content, len(content.pictures))
 
 
-def _cost(content: Unit | Frames | np.ndarray) -> float:
-    if isinstance(content, Unit):
-        return content.text_cost
-    return len(content.pictures) if isinstance(content, Frames) else len(content) / SAMPLE_RATE + 0.1
-
-
-def _batches(items: Iterable[Item], budget: float) -> Iterator[list[Item]]:
-    """What could not be decoded passes through alone."""
-    batch: list[Item] = []
-    filled = 0.0
-    for item in items:
-        if isinstance(item[1], Undecoded):
-            yield [item]
-            continue
-        batch.append(item)
-        filled += _cost(item[1])
-        if filled >= budget:
-            yield batch
-            batch, filled = [], 0.0
-    if batch:
-        yield batch
-
-
-def _on_its_own_stream(runtime: Runtime, encoder: Encoder, batch: Sequence[Item]) -> list[Row]:
-    if runtime.device.type != "cuda":
-        return _encode(encoder, batch)
-    if not hasattr(_lane, str(runtime.device)):
-        setattr(_lane, str(runtime.device), torch.cuda.Stream(runtime.device))
-    stream = getattr(_lane, str(runtime.device))
-    stream.wait_stream(torch.cuda.default_stream(runtime.device))  # where the weights were prepared
-    with torch.cuda.stream(stream):
-        return _encode(encoder, batch)
-
-
-def _encode(encoder: Encoder, batch: Sequence[Item]) -> list[Row]:
+@torch.inference_mode()
+def _encode(encoder: Encoder, batch: Sequence[_Input]) -> list[Row]:
     try:
-        encoded = iter(encoder.encode([content for _, content in batch]))
+        results = list(encoder.encode([given.content for given in batch]))
     except torch.OutOfMemoryError:
         if len(batch) == 1:
             raise
-        encoded = None
-    if encoded is None:  # outside the handler, whose traceback would keep the failed batch's tensors alive
+        results = None
+    if results is None:  # outside the handler, whose traceback would keep the failed batch's tensors alive
         return _encode(encoder, batch[: len(batch) // 2]) + _encode(encoder, batch[len(batch) // 2 :])
-    rows = []
-    for unit, content in batch:
-        for key, utterance, arrays in zip(unit.keys, unit.utterances, encoded):
-            if not arrays:
-                nothing = "left out by the model" if utterance.text else "no text"
-                rows.append(Row(Entry(key, unit.fingerprint, Status.ABSENT, nothing)))
-            elif not all(map(_finite, arrays.values())):
-                rows.append(Row(Entry(key, unit.fingerprint, Status.FAILED, "not finite: try --precision fp32")))
-            else:
-                times = {"frame_times": content.times} if isinstance(content, Frames) else {}
-                rows.append(Row(Entry(key, unit.fingerprint), arrays | times))
-    return rows
+    expected = sum(len(given.unit.owned) for given in batch)
+    if len(results) != expected:
+        raise InputError(f"{encoder.recipe.encoder}.encode gave {len(results)} results for {expected} utterances.")
+    remaining = iter(results)
+    return [row for given in batch for row in _rows(given, remaining)]
+
+
+def _rows(given: _Input, results: Iterator[Any]) -> Iterator[Row]:
+    unit = given.unit
+    for key, utterance, result in zip(unit.keys, unit.utterances, results):
+        if result is None:
+            reason = "left out by the model" if utterance.text else "no text"
+            yield Row(Entry(key, unit.fingerprint, Status.ABSENT, reason))
+            continue
+        arrays = _by_name(result)
+        if not all(map(_finite, arrays.values())):
+            yield Row(Entry(key, unit.fingerprint, Status.FAILED, "not finite: try --precision fp32"))
+        elif hasattr(given.content, "times"):
+            yield Row(Entry(key, unit.fingerprint), {**arrays, "frame_times": given.content.times})
+        else:
+            yield Row(Entry(key, unit.fingerprint), arrays)
+
+
+def _by_name(result: Any) -> Arrays:
+    if isinstance(result, dict):
+        return result
+    values = result.float().cpu().numpy() if isinstance(result, torch.Tensor) else result
+    return {FEATURES: np.atleast_2d(np.asarray(values, np.float32))}
 
 
 def _finite(array: np.ndarray) -> bool:

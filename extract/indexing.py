@@ -3,91 +3,86 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from emocause.data.corpus import RECORDING, Conversation, rows, splits
-from emocause.data.merge import check_splits_apart
+from emocause.data.corpus import Conversation, rows, splits
+from emocause.data.merge import merge
 from emocause.data.storage.index import Index, is_index, read_index
-from emocause.extract.media.locate import Library, locate
-from emocause.runtime.arguments import Places, listed
+from emocause.extract.media.locate import media_places, with_clips
+from emocause.runtime.arguments import Places
 from emocause.runtime.errors import InputError
 
 log = logging.getLogger("emocause")
 
 
-def updated_index(path: Path, given: Sequence[Conversation], media: Places) -> Index:
-    """The index at `path`, with the splits in `given` added or replaced. Writes nothing.
+def updated_index(path: Path, given: Sequence[Conversation], media: Places = (), replace_splits: bool = False) -> Index:
+    """The index at `path` with the `given` conversations in it. Writes nothing.
 
-    `media` applies to the given splits, or to all of them when none is given.
+    A file replaces the conversations that came from it, and leaves the others, unless `replace_splits` drops those
+    of the same splits. `media` applies to the given conversations, or to all of them when none is given.
     """
     if not is_index(path) or path.is_dir():
         raise InputError(f"{path} cannot be the index. Give -o a file name that ends in .h5.")
     if not given and not path.exists():
         raise InputError(f"{path} does not exist yet. Name a corpus, as in: extract-features talks.csv")
-    for place in listed(media):
-        if not os.path.exists(place):
-            raise InputError(f"--media {place}: there is no such folder or file. Check the path.")
-    earlier = read_index(path) if path.exists() else Index(path, ())
-    named = splits(given)
-    kept = [c for c in earlier.conversations if c.split not in named]
-    if kept and given:
-        try:
-            check_splits_apart((path, c) for c in (*kept, *given))
-        except InputError as error:
-            advice = f"To drop a split, delete {path} and name the corpus again; the stores keep their work."
-            raise InputError(f"{error} {advice}") from None
-    ids = {(c.split, c.id) for c in given}
-    if dropped := [c for c in earlier.conversations if c.split in named and (c.split, c.id) not in ids]:
-        log.warning('Split "%s" is replaced, and %d earlier conversations leave it.', dropped[0].split, len(dropped))
-    order = splits([*earlier.conversations, *given])
-    conversations = sorted([*kept, *given], key=lambda c: order.index(c.split))
-
-    places = tuple(os.path.abspath(place) for place in listed(media))
-    folders = {split: earlier.media.get(split, ()) for split in order}
-    remembered = tuple(dict.fromkeys(sum(earlier.media.values(), ())))
-    for split in named or order:
-        folders[split] = places or folders[split] or remembered
-    recordings = _recordings([c for c in conversations if c.split in (named or order)], places, earlier)
-    located = locate(conversations, folders, recordings, earlier.conversations)
-    if places:
-        _check_places([c for c in located if c.split in (named or order)], places)
-    return Index(path, tuple(located), folders)
+    places = media_places(media)
+    index = read_index(path) if path.exists() else Index(path, ())
+    earlier = index.conversations
+    if given:
+        given = _with_places(given, places, earlier)
+        conversations = _in_order(_combined(earlier, given, replace_splits, path), earlier)
+    else:
+        conversations = [replace(c, media_places=places or c.media_places) for c in earlier]
+    return replace(index, conversations=tuple(with_clips(conversations, places, earlier)))
 
 
-def _recordings(conversations: Sequence[Conversation], places: Sequence[str], earlier: Index) -> dict[str, str]:
-    """A subtitle file keeps the recording that it was given, and never takes another's."""
-    subtitles = {u.media.file for _, u in rows(conversations) if u.media.file.startswith(RECORDING)}
-    known = {u.media.file: u.clip.path for _, u in rows(earlier.conversations) if u.clip}
-    found = {name: path for name, path in known.items() if name.startswith(RECORDING)}
-    found |= Library(places).recordings(subtitles)
-    if places and (lost := sorted(subtitles - found.keys())):
-        name = lost[0].removeprefix(RECORDING)
-        raise InputError(f'--media has no recording for the subtitles "{name}". Give it one named like {name}.mp4.')
-    return found
+def _with_places(
+    given: Sequence[Conversation], places: tuple[str, ...], earlier: Sequence[Conversation]
+) -> list[Conversation]:
+    """With no --media, a conversation keeps its file's, else its split's, else all that the index knows."""
+    by_file = {source: c.media_places for c in earlier for source in c.sources}
+    by_split = {c.split: c.media_places for c in earlier if c.media_places}
+    every = tuple(dict.fromkeys(place for c in earlier for place in c.media_places))
+    return [replace(c, media_places=places or by_file.get(c.sources[0]) or by_split.get(c.split, every)) for c in given]
 
 
-def _check_places(conversations: Sequence[Conversation], places: tuple[str, ...]) -> None:
-    """A table's own paths need no --media. A clip that is only remembered from elsewhere does not count."""
-    clips = [(u.clip.path, bool(u.media.file)) for _, u in rows(conversations) if u.clip]
-    if not any((named or path.startswith(places)) and os.path.isfile(path) for path, named in clips):
-        forms = "dia1utt1.mp4, train_splits/dia0_utt0.mp4 or S01E01.mkv"
-        example = next((path for path, named in clips if named), forms)
-        raise InputError(f"--media {', '.join(places)} holds none of the corpus's media, such as {example}.")
+def _combined(
+    earlier: Sequence[Conversation], given: Sequence[Conversation], replace_splits: bool, path: Path
+) -> list[Conversation]:
+    real = cache(os.path.realpath)
+    named = {real(source) for c in given for source in c.sources}
+    replaced = splits(given) if replace_splits else []
+    kept = []
+    for conversation in earlier:
+        others = tuple(source for source in conversation.sources if real(source) not in named)
+        if conversation.split not in replaced and (others or not conversation.sources):
+            kept.append(replace(conversation, sources=others))
+    try:
+        combined = merge([*kept, *given])
+    except InputError as error:
+        advice = f"{path} is unchanged. --replace drops what it holds of the splits that you name."
+        raise InputError(f"{error} If you have edited both, name both. {advice}") from None
+    keys = {(c.split, c.id) for c in combined}
+    if gone := [c for c in earlier if (c.split, c.id) not in keys]:
+        log.info('%d conversations leave the index, as "%s" of split "%s" does.', len(gone), gone[0].id, gone[0].split)
+    return combined
+
+
+def _in_order(conversations: Sequence[Conversation], earlier: Sequence[Conversation]) -> list[Conversation]:
+    """Splits and files keep their places, so reading a file again moves nothing."""
+    every = [*earlier, *conversations]
+    split_order = {split: at for at, split in enumerate(splits(every))}
+    file_order = {first: at for at, first in enumerate(dict.fromkeys(frozenset(c.sources) for c in every))}
+    return sorted(conversations, key=lambda c: (split_order[c.split], file_order[frozenset(c.sources)]))
 
 
 def log_coverage(index: Index) -> None:
     for split in splits(index.conversations):
         members = [c for c in index.conversations if c.split == split]
         clips = [u.clip for _, u in rows(members)]
-        found = sum(bool(clip and clip.digest) for clip in clips)
-        absent = clips.count(None)
-        coverage = f"media for {found:,}, missing for {len(clips) - found - absent:,}, absent for {absent:,}"
-        log.info(
-            "%s: %s conversations, %s utterances; %s",
-            *(
-                split,
-                f"{len(members):,}",
-                f"{len(clips):,}",
-                "no media" if absent == len(clips) else coverage,
-            ),
-        )
+        found, absent = sum(bool(clip and clip.digest) for clip in clips), clips.count(None)
+        media = f"media for {found:,}, missing for {len(clips) - found - absent:,}, absent for {absent:,}"
+        counts = f"{len(members):,} conversations, {len(clips):,} utterances"
+        log.info("%s: %s; %s", split, counts, "no media" if absent == len(clips) else media)

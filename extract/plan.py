@@ -1,23 +1,21 @@
-"""Which stores a run makes, with which recipes, and making them."""
+"""Which stores a run makes, and with which encoders."""
 
+import copy
 import importlib.util
 import logging
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from importlib.metadata import version
 
 from emocause.data.corpus import rows
 from emocause.data.storage.index import Index
-from emocause.data.storage.parts import Work
-from emocause.data.storage.recipe import MODALITIES, Recipe, Unit
-from emocause.data.storage.store import Entry, Row
-from emocause.extract.encoders import Loader, load_encoder
-from emocause.extract.job import Job, current_recipe, refuse_to_overwrite, summary
-from emocause.extract.pretrained.checkpoints import fetch
-from emocause.extract.recipes import PRESETS, TUNED_HEADS, default_encoder, make_recipe
-from emocause.extract.shards import Shard
+from emocause.data.storage.parts import StoreFiles
+from emocause.data.storage.preprocessing import PictureSettings, TextSettings
+from emocause.data.storage.recipe import MODALITIES, Recipe
+from emocause.extract.catalogue import PRESETS, default_encoder, encoder_for, make_recipe
+from emocause.extract.encoders.base import Encoder
+from emocause.extract.job import refuse_to_overwrite
+from emocause.extract.media.suffixes import AUDIO_SUFFIXES
 from emocause.runtime.errors import InputError
 
 log = logging.getLogger("emocause")
@@ -28,13 +26,16 @@ class Request:
     """What the user asked for. Whatever is left out comes from the store that exists, or from the defaults."""
 
     modalities: Sequence[str] = ()
-    encoder: str | None = None
+    encoder: str | Encoder | None = None
     name: str | None = None
     preset: str | None = None
     decoder: str | None = None
+    spelling: str | None = None
     overwrite: bool = False
 
     def __post_init__(self) -> None:
+        if not isinstance(self.encoder, str | Encoder | None):
+            raise InputError("`encoder` takes a name, or an instance of a subclass of api.Encoder.")
         if (self.encoder or self.name) and len(set(self.modalities)) != 1:
             raise InputError("--encoder and --name need exactly one --modality (text, audio or video).")
         if unknown := set(self.modalities) - set(MODALITIES):
@@ -45,85 +46,75 @@ class Request:
             raise InputError('--decoder decord needs that package. In the checkout, run: pip install ".[decord]"')
 
 
-def works(index: Index, request: Request) -> dict[str, Work]:
-    """By modality. Stops on a modality that has no input, before any model is fetched."""
-    has_text = any(u.text for _, u in rows(index.conversations))
-    clips = [u.clip for _, u in rows(index.conversations) if u.clip]
-    offered = PRESETS[request.preset].encoders if request.preset else MODALITIES
-    modalities = request.modalities or [m for m in offered if (has_text if m == "text" else clips)]
-    if not modalities or ("text" in modalities and not has_text):
-        raise InputError("The corpus has no text. Give its clips with --media, and extract audio or video.")
-    if set(modalities) != {"text"}:
-        if not clips:
-            raise InputError("No utterance has a clip. Set --media to the folder that holds them.")
-        if not any(clip.digest for clip in clips):
-            raise InputError(
-                f"None of the corpus's media was found (first: {clips[0].path}). "
-                "Set --media to the folder that holds it, or use --modality text."
-            )
-    if not request.modalities and "video" in modalities and not any(map(_may_hold_video, {c.path for c in clips})):
-        modalities = [modality for modality in modalities if modality != "video"]
+def plan(index: Index, request: Request) -> list[tuple[StoreFiles, Encoder]]:
     prefix = f"{request.preset}-" if request.preset else ""
-    return {m: Work(index, request.name or prefix + m) for m in MODALITIES if m in modalities}
+    stores = []
+    for modality in _modalities(index, request):
+        files = StoreFiles(index, request.name or prefix + modality)
+        if encoder := _encoder(files, modality, request):
+            if not request.overwrite:
+                refuse_to_overwrite(files, encoder.recipe)
+            stores.append((files, encoder))
+    return stores
 
 
-def _may_hold_video(path: str) -> bool:
-    return not path.lower().endswith((".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aiff"))
-
-
-def choose_recipe(work: Work, modality: str, request: Request) -> Recipe:
-    stored = current_recipe(work)
-    encoder = request.encoder or (default_encoder(modality, request.preset) if request.preset or not stored else None)
-    usable = stored if stored and stored.modality == modality else None
-    # The same hub id means the revision that the store began with; a folder is looked at again.
-    same = usable is not None and encoder in (None, usable.encoder) and not os.path.isdir(encoder or "")
-    if usable and same and not request.preset:
-        recipe = usable
-    else:
-        name = encoder or default_encoder(modality, request.preset)
-        recipe = make_recipe(modality, name, request.preset, usable.revision if usable and same else "")
-    if modality == "video" and request.decoder:
-        settings = {key: value for key, value in recipe.preprocessing.items() if key != "decoder"}
-        recipe = replace(
-            recipe, preprocessing=settings | ({"decoder": "decord"} if request.decoder == "decord" else {})
+def _modalities(index: Index, request: Request) -> list[str]:
+    """Stops on a modality that has no input, before any model is fetched."""
+    clips = [u.clip for _, u in rows(index.conversations) if u.clip]
+    has_input = {
+        "text": any(u.text for _, u in rows(index.conversations)),
+        "audio": bool(clips),
+        "video": any(os.path.splitext(clip.path)[1].lower() not in AUDIO_SUFFIXES for clip in clips),
+    }
+    offered = PRESETS[request.preset].encoders if request.preset else MODALITIES
+    chosen = request.modalities or [modality for modality in offered if has_input[modality]]
+    if not chosen or ("text" in chosen and not has_input["text"]):
+        raise InputError("The corpus has no text. Give its clips with --media, and extract audio or video.")
+    if set(chosen) != {"text"} and not clips:
+        raise InputError("No utterance has a clip. Set --media to the folder that holds them.")
+    if set(chosen) != {"text"} and not any(clip.digest for clip in clips):
+        raise InputError(
+            f"None of the corpus's media was found (first: {clips[0].path}). "
+            "Set --media to the folder that holds it, or use --modality text."
         )
-    if not request.overwrite:
-        refuse_to_overwrite(work, recipe)
+    return [modality for modality in MODALITIES if modality in chosen]
+
+
+def _encoder(files: StoreFiles, modality: str, request: Request) -> Encoder | None:
+    if isinstance(request.encoder, Encoder):
+        return copy.copy(request.encoder)  # so that the user's own keeps no recipe from before its next change
+    recipe = _with_options(_recipe(files.newest_recipe(), modality, request), request)
+    encoder = encoder_for(recipe)
+    if encoder is None:
+        problem = f"{files.path} is {recipe.kind} ({recipe.encoder}), so only the call that made it can update it."
+        if request.modalities:
+            raise InputError(f"{problem} To replace it, give --encoder and --overwrite.")
+        log.info("%s It is left as it is.", problem)
+    return encoder
+
+
+def _recipe(stored: Recipe | None, modality: str, request: Request) -> Recipe:
+    assert not isinstance(request.encoder, Encoder)
+    if stored is None or stored.modality != modality:
+        return make_recipe(modality, request.encoder or default_encoder(modality, request.preset), request.preset)
+    if not request.encoder and not request.preset:
+        return stored
+    name = request.encoder or default_encoder(modality, request.preset)
+    # The same hub id means the revision that the store began with; a folder is looked at again.
+    revision = stored.revision if name == stored.encoder and not os.path.isdir(name) else ""
+    recipe = make_recipe(modality, name, request.preset, revision)
+    same_encoder = (recipe.kind, recipe.revision) == (stored.kind, stored.revision)
+    if same_encoder and not request.preset and not request.overwrite:
+        return replace(stored, encoder=recipe.encoder)
     return recipe
 
 
-def extract_store(
-    work: Work,
-    recipe: Recipe,
-    device: str = "auto",
-    precision: str = "auto",
-    shard: Shard | None = None,
-    load: Loader | None = None,
-) -> list[Entry]:
-    """`load` lets a caller keep an encoder between runs."""
-    job = Job(work, recipe, shard)
-    clips = [clip for unit in job.todo() if (clip := unit.utterances[0].clip) and clip.digest]
-    if recipe.of_clips and clips and not any(os.path.isfile(clip.path) for clip in clips):
-        raise InputError(f"The media is no longer there (first: {clips[0].path}). Set --media to where it is now.")
-    entries = job.run(partial(computed_here, recipe, device, precision, load=load), partial(_tuned_heads, recipe))
-    log.info("%s: %s", work.path.name, summary(entries))
-    return entries
-
-
-def computed_here(
-    recipe: Recipe, device: str, precision: str, units: Sequence[Unit], load: Loader | None = None
-) -> tuple[Mapping[str, str], Generator[list[Row], None, None]]:
-    from emocause.extract.batching import encode_units
-    from emocause.runtime.devices import runtimes
-
-    found = runtimes(device, precision)
-    provenance = {"precision": found[0].precision, "device": found[0].device.type}
-    provenance |= {name: version(name) for name in ("emocause", "torch", "transformers", "timm", "av")}
-    return provenance, encode_units(units, recipe, found, load or partial(load_encoder, recipe))
-
-
-def _tuned_heads(recipe: Recipe) -> bytes | None:
-    """They fit only the features that they were tuned on, which a preset replaces."""
-    if "tuned_on" not in recipe.preprocessing or recipe.context != "conversation":
-        return None
-    return (fetch(recipe.encoder, recipe.revision).folder / TUNED_HEADS).read_bytes()
+def _with_options(recipe: Recipe, request: Request) -> Recipe:
+    settings = recipe.preprocessing
+    if request.decoder and isinstance(settings, PictureSettings):
+        return replace(recipe, preprocessing=replace(settings, decoder=request.decoder))
+    if request.spelling and isinstance(settings, TextSettings) and request.spelling != settings.spelling:
+        if recipe.context != "conversation" or recipe.tuned_on:
+            raise InputError("A preset or a tuned encoder has its own spelling. Leave out --spelling.")
+        return replace(recipe, preprocessing=replace(settings, spelling=request.spelling))
+    return recipe

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from emocause.data.storage.recipe import Unit
+from emocause.data.storage.units import Unit
 from emocause.runtime.errors import InputError
 
 TYPICAL_SECONDS = 3.0

@@ -5,14 +5,17 @@ from pathlib import Path
 from typing import Unpack
 
 from emocause.data.readers import ReadOptions, read_corpus
-from emocause.data.storage.index import write_index
+from emocause.data.storage.index import IndexChanged, write_index
+from emocause.data.storage.parts import StoreFiles
+from emocause.extract.encoders.base import Encoder
 from emocause.extract.indexing import log_coverage, updated_index
-from emocause.extract.job import MAX_FAILURES, check_failures, current_recipe
-from emocause.extract.plan import Request, choose_recipe, extract_store, works
-from emocause.extract.pretrained.checkpoints import fetch
+from emocause.extract.job import Job
+from emocause.extract.outcome import MAX_FAILURES
+from emocause.extract.plan import Request, plan
 from emocause.extract.shards import Shard
 from emocause.pipeline.forecast import forecast
 from emocause.runtime.arguments import Places, listed
+from emocause.runtime.errors import InputError
 
 
 def extract(
@@ -21,10 +24,12 @@ def extract(
     *,
     media: Places = (),
     modalities: Sequence[str] = (),
-    encoder: str | None = None,
+    encoder: str | Encoder | None = None,
     name: str | None = None,
     preset: str | None = None,
     decoder: str | None = None,
+    spelling: str | None = None,
+    replace: bool = False,
     overwrite: bool = False,
     shard: str | None = None,
     prepare: bool = False,
@@ -34,28 +39,46 @@ def extract(
     max_failures: float = MAX_FAILURES,
     **reading: Unpack[ReadOptions],
 ) -> dict[str, Path]:
-    """Bring the index at `output` and the chosen stores up to date. Returns each store's path by name."""
-    request = Request(listed(modalities), encoder, name, preset, decoder, overwrite)
+    """Bring the index at `output` and the chosen stores up to date. Returns each store's path by name.
+
+    `encoder` is a hub id, a folder, "prosody", "raw", or an `Encoder` of your own.
+    """
+    modalities = [encoder.modality] if isinstance(encoder, Encoder) else listed(modalities)
+    request = Request(modalities, encoder, name, preset, decoder, spelling, overwrite)
     part = Shard.parse(shard) if shard else None
     if device not in ("auto", "cpu"):  # checked before anything is written
         from emocause.runtime.devices import runtimes
 
         runtimes(device, precision)
-    index = updated_index(Path(output), read_corpus(corpus, **reading), media)
-    log_coverage(index)
-    jobs = [(work, choose_recipe(work, modality, request)) for modality, work in works(index, request).items()]
-    if dry_run:
-        print(forecast(index, jobs, part))
-        return {}
-    write_index(index)
-    if prepare:
-        for work, recipe in jobs:
-            if recipe.revision:
-                fetch(recipe.encoder, recipe.revision)
-            if current_recipe(work) != recipe:
-                work.announce(recipe)
-    else:
-        results = [(work, extract_store(work, recipe, device, precision, part)) for work, recipe in jobs]
-        for work, entries in results if not part else ():  # one shard's share says little about the whole
-            check_failures(work, entries, max_failures)
-    return {work.name: work.path for work, _ in jobs}
+    given = read_corpus(corpus, **reading)
+    while True:
+        index = updated_index(Path(output), given, media, replace)
+        log_coverage(index)
+        stores = plan(index, request)
+        if dry_run:
+            print(forecast(index, [Job(files, chosen, shard=part) for files, chosen in stores]))
+            return {}
+        try:
+            index = write_index(index)
+            given, media = [], ()  # they are in the index now
+            jobs = [Job(StoreFiles(index, files.name), chosen, device, precision, part) for files, chosen in stores]
+            if prepare:
+                _prepare(jobs)
+            else:
+                _run(jobs, max_failures)
+        except IndexChanged:  # another job has added to the index, so its conversations are taken in too
+            continue
+        return {files.name: files.path for files, _ in stores}
+
+
+def _prepare(jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        job.encoder.fetch()
+        if job.files.newest_recipe() != job.encoder.recipe:
+            job.files.announce(job.encoder.recipe)
+
+
+def _run(jobs: Sequence[Job], max_failures: float) -> None:
+    problems = [job.run(max_failures) for job in jobs]
+    if problem := next(filter(None, problems), None):
+        raise InputError(problem)

@@ -8,9 +8,9 @@ from typing import Any
 from emocause.data.corpus import rows, splits
 from emocause.data.storage import hdf5
 from emocause.data.storage.index import Index, read_index
-from emocause.data.storage.parts import Work, done
-from emocause.data.storage.recipe import fingerprints
-from emocause.data.storage.store import Status
+from emocause.data.storage.parts import StoreFiles, saved_rows
+from emocause.data.storage.rows import FEATURES, Contents, Status, read_in_blocks
+from emocause.data.storage.units import fingerprints
 from emocause.eval.tables import table
 from emocause.runtime.errors import InputError
 
@@ -19,6 +19,7 @@ def inspect(features: str | Path) -> dict[str, Any]:
     index = read_index(Path(features))
     return {
         "splits": {name: _split(index, name) for name in splits(index.conversations)},
+        "sources": list(dict.fromkeys(source for c in index.conversations for source in c.sources)),
         "stores": {name: _store(index, name) for name in index.store_names()},
     }
 
@@ -37,20 +38,19 @@ def _split(index: Index, name: str) -> dict[str, Any]:
 
 
 def _store(index: Index, name: str) -> dict[str, Any]:
-    work = Work(index, name)
+    files = StoreFiles(index, name)
     try:
-        found = work.contents()
+        found = files.contents()
+        shape = _checked_shape(files.path, found[files.path]) if files.path in found else None
     except InputError as error:
         return {"state": "damaged", "error": str(error)}
     newest = next(iter(found.values()))
     wanted = fingerprints(index.conversations, newest.recipe)
-    entries = done(found.values(), newest.recipe, wanted).values()
-    state, shape = "unfinished", None
-    if work.path in found and not found[work.path].recipe.differences(newest.recipe):
-        held = {(entry.key, entry.fingerprint) for entry in found[work.path].entries}
+    entries = [row.entry for row in saved_rows(found, newest.recipe, wanted).values()]
+    state = "unfinished"
+    if files.path in found and not found[files.path].recipe.differences(newest.recipe):
+        held = {(entry.key, entry.fingerprint) for entry in found[files.path].entries}
         state = "complete" if wanted.items() <= held else "stale"
-        with hdf5.reading(work.path, "store") as file:
-            shape = file["features"].shape
     clips = {key: u.clip.path for key, u in rows(index.conversations) if u.clip}
     return {
         "state": state,
@@ -67,6 +67,15 @@ def _store(index: Index, name: str) -> dict[str, Any]:
     }
 
 
+def _checked_shape(path: Path, contents: Contents) -> tuple[int, ...]:
+    """Reads every good row, so that damage anywhere shows."""
+    good = [at for at, entry in enumerate(contents.entries) if entry.status == Status.GOOD]
+    for _ in read_in_blocks(path, good):
+        pass
+    with hdf5.reading(path, "store") as file:
+        return file[FEATURES].shape
+
+
 def as_text(found: dict[str, Any]) -> str:
     counts = ["conversations", "utterances", "pairs", "spans", "clips"]
     parts = found["splits"]
@@ -74,6 +83,8 @@ def as_text(found: dict[str, Any]) -> str:
     if emotions := sorted({emotion for split in parts.values() for emotion in split["emotions"]}):
         lines = [[name, *(split["emotions"].get(e, 0) for e in emotions)] for name, split in parts.items()]
         blocks.append(table(["split", *emotions], lines))
+    if found["sources"]:
+        blocks.append("\n  ".join(["Read from:", *found["sources"]]))
     for name, store in found["stores"].items():
         if "error" in store:
             blocks.append(f"Store {name}: {store['error']}")

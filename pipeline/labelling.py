@@ -1,24 +1,36 @@
 """`label-emotions`: a language model's emotion for each utterance, as a store."""
 
-import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from emocause.data.corpus import ECF_EMOTIONS, NEUTRAL, emotion_names, select, splits
 from emocause.data.storage.index import Index, read_index
-from emocause.data.storage.parts import Work
+from emocause.data.storage.parts import StoreFiles
+from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.recipe import Recipe
-from emocause.extract.job import MAX_FAILURES, Job, check_failures, refuse_to_overwrite, summary
-from emocause.extract.labellers import NAME
-from emocause.extract.labellers.prompts import Prompt, choose_examples
-from emocause.extract.plan import computed_here
+from emocause.extract.job import Job, Results, refuse_to_overwrite
+from emocause.extract.labellers.local import LocalLabeller
+from emocause.extract.labellers.prompts import choose_examples
+from emocause.extract.outcome import MAX_FAILURES
 from emocause.extract.pretrained.checkpoints import fetch
-from emocause.extract.recipes import TUNED_SETTINGS
+from emocause.extract.pretrained.tuned import read_tuning
 from emocause.runtime.errors import InputError
 
-log = logging.getLogger("emocause")
 DEFAULT_MODEL = "google/flan-t5-base"
+
+
+@dataclass
+class _EndpointJob(Job):
+    """Its encoder gives only the recipe."""
+
+    url: str = ""
+    workers: int = 1
+
+    def start(self) -> tuple[Mapping[str, str], Results]:
+        from emocause.extract.labellers.endpoint import Endpoint
+
+        return {}, Endpoint(self.url, self.encoder.recipe).ask_all(self.to_encode, self.workers)
 
 
 def label_emotions(
@@ -27,7 +39,7 @@ def label_emotions(
     model: str | None = None,
     few_shot: bool = False,
     endpoint: str | None = None,
-    name: str = NAME,
+    name: str = "labels",
     split: Sequence[str] = (),
     workers: int = 8,
     overwrite: bool = False,
@@ -39,35 +51,32 @@ def label_emotions(
     if endpoint is not None and not (model and endpoint.startswith(("http://", "https://"))):
         raise InputError("--endpoint takes an http(s) URL, and needs --model: the name that the server knows it by.")
     index = read_index(Path(features))
-    work = Work(index, name)
-    recipe = _recipe(index, model or DEFAULT_MODEL, few_shot, remote=endpoint is not None)
+    files = StoreFiles(index, name)
+    labeller = LocalLabeller(_recipe(index, model or DEFAULT_MODEL, few_shot, remote=endpoint is not None))
     if not overwrite:
-        refuse_to_overwrite(work, recipe)
-    job = Job(work, recipe, only=splits(select(index.conversations, split, index.path)) if split else None)
+        refuse_to_overwrite(files, labeller.recipe)
+    only = splits(select(index.conversations, split, index.path)) if split else None
     if endpoint:
-        from emocause.extract.labellers.endpoint import ask_all
-
-        entries = job.run(lambda units: ({}, ask_all(units, recipe, endpoint, workers)))
+        job: Job = _EndpointJob(files, labeller, only=only, url=endpoint, workers=workers)
     else:
-        entries = job.run(partial(computed_here, recipe, device, precision))
-    log.info("%s: %s", work.path, summary(entries))
-    check_failures(work, entries, max_failures)
-    return work.path
+        job = Job(files, labeller, device, precision, only=only)
+    if problem := job.run(max_failures):
+        raise InputError(problem)
+    return files.path
 
 
 def _recipe(index: Index, model: str, few_shot: bool, remote: bool) -> Recipe:
-    train = [c for c in index.conversations if c.split == "train"]
     labels = emotion_names(c for c in index.conversations if c.split in ("train", "dev"))
     labels = labels if len(labels) > 1 else (NEUTRAL, *ECF_EMOTIONS)
-    revision, marks = "", {}
-    if not remote:
+    if remote:
+        recipe = Recipe("labels", "endpoint", model, pooling="answer")
+    else:
         checkpoint = fetch(model)
-        model, revision = checkpoint.name, checkpoint.revision
-        if (checkpoint.folder / TUNED_SETTINGS).exists():
-            about = checkpoint.settings(TUNED_SETTINGS)
-            if "folds" not in about:
+        recipe = Recipe("labels", LocalLabeller.kind, checkpoint.name, checkpoint.revision, pooling="likelihood")
+        if tuning := read_tuning(checkpoint.folder):
+            if not tuning.folds:
                 raise InputError(f"{model} is a tuned encoder, not a labeller. Give it to extract-features --encoder.")
-            labels, marks = about["labels"], {"tuned_on": about["tuned_on"]}
-    prompt = Prompt(labels, choose_examples(train, labels) if few_shot else ())
-    pooling = "answer" if remote else "likelihood"
-    return Recipe("labels", model, revision, (), pooling, "previous", preprocessing=prompt.settings() | marks)
+            labels, recipe = tuple(tuning.labels), replace(recipe, tuned_on=tuple(tuning.tuned_on))
+    train = [c for c in index.conversations if c.split == "train"]
+    prompt = PromptSettings(labels, choose_examples(train, labels) if few_shot else ())
+    return replace(recipe, context="previous", preprocessing=prompt)

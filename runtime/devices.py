@@ -1,14 +1,15 @@
-"""Choosing devices and precision. Shared by extraction and training, which may not import each other."""
+"""Choosing devices and precision."""
 
-import ctypes
-import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 import joblib
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from emocause.runtime.errors import InputError
+from emocause.runtime.process import is_taken_over
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -26,6 +27,17 @@ class Runtime:
         reduced = self.precision != "fp32"
         return torch.autocast(self.device.type, self.dtype if reduced else None, enabled=reduced)
 
+    @contextmanager
+    def kernels(self) -> Iterator[None]:
+        """On a GPU, the choices of kernel that our work needs, undone afterwards."""
+        if self.device.type != "cuda":
+            yield
+            return
+        # cuDNN's attention plans afresh for each shape, and TF32 is good to three digits only.
+        attention = sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+        with attention, torch.backends.cudnn.flags(enabled=True, allow_tf32=self.precision != "fp32"):
+            yield
+
 
 def cores() -> int:
     """The cores that this job may use, by CPU affinity and quota."""
@@ -42,10 +54,8 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
         raise InputError(f'There is no device "{device}" here. Set --device to one of: {", ".join(choices)}.')
     if precision not in ("auto", *DTYPES):
         raise InputError(f'Unknown precision "{precision}". Choose from: auto, {", ".join(DTYPES)}.')
-    torch.set_num_threads(min(torch.get_num_threads(), cores()))
-    _keep_freed_memory()
-    if gpus and precision == "fp32":
-        torch.backends.cudnn.allow_tf32 = False  # on by default, and good to three digits only
+    if is_taken_over():
+        torch.set_num_threads(min(torch.get_num_threads(), cores()))
     devices = [torch.device(name) for name in choices[device]]
     return [Runtime(d, native_precision(d) if precision == "auto" else precision) for d in devices]
 
@@ -56,16 +66,9 @@ def training_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
     return Runtime(runtime.device, "fp32") if runtime.precision == "fp16" else runtime
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and faulting it in again can take a third of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, value in ((trim_threshold, 2**31 - 1), (top_pad, 2**26), (mmap_threshold, 2**25)):
-            ctypes.CDLL(None).mallopt(option, value)
-
-
 def native_precision(device: torch.device) -> str:
     """bf16 only where the hardware has it: emulated, it is slower than fp32."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+    has_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # private, so a release may drop it
+    return "bf16" if has_bf16 and has_bf16() else "fp32"

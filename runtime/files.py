@@ -38,6 +38,13 @@ def write_file(path: Path, content: str | bytes) -> None:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def move_into_place(staged: Path, folder: Path) -> None:
+    """Rename a finished folder to one that is missing or empty. Windows renames onto no folder at all."""
+    with suppress(FileNotFoundError):
+        folder.rmdir()
+    os.replace(staged, folder)
+
+
 def file_digest(path: str | Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]

@@ -13,8 +13,8 @@ from emocause.data.storage.index import read_index
 from emocause.data.storage.parts import Work
 from emocause.data.storage.recipe import Recipe, fingerprints
 from emocause.data.storage.store import Entry, Row
-from emocause.train.evaluation import with_sampled_negatives
 from emocause.train.examples import OFFSETS, REACH
+from emocause.train.stage_scores import with_sampled_negatives
 from emocause.train.systems.base import Probabilities
 
 LABELS = ["surprise", "neutral", "sadness", "joy", "fear", "disgust", "anger"]

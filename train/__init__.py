@@ -1,1 +1,1 @@
-"""The stages, their training, and decoding to pairs."""
+"""The stages, their training, and choosing pairs and spans."""

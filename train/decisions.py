@@ -1,140 +1,120 @@
-"""From probabilities to pairs and spans, and choosing the thresholds that do it."""
+"""From probabilities to pairs and spans."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from emocause.data import spelling
 from emocause.data.corpus import Conversation, Pair, rows
 from emocause.eval.metrics import pair_tally
-from emocause.train.examples import REACH, Examples
-from emocause.train.spans import Choices, relation
+from emocause.train.examples import Examples
+from emocause.train.labels import REACH
+from emocause.train.span_head import Choices
+from emocause.train.systems.base import Probabilities
+from emocause.train.words import relation
 
-SCALES = np.arange(0.6, 1.45, 0.1).round(1).tolist()  # of the thresholds that the probabilities suggest
-_LOWEST = 0.08  # for an emotion that dev hardly has
 _STRICT_SHARE = 0.75  # strict F1 is about this share of proportional F1, and so is its threshold
 _TYPICAL_SPAN = 8.0  # tokens; puts a word gained or lost on the same scale as an exact match
+_WORTH_READING = 0.2  # P(cause | emotion), for a cause that is not the likeliest
+_WORD_THRESHOLD = 0.4  # for a span that people read: a word is in it if it is likelier than this to be in the cause
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    """For each emotion, the probability that a pair must pass in Subtask 2 and in Subtask 1."""
-
-    pair: Mapping[str, float]
-    span: Mapping[str, float]
-
-    @property
-    def lowest(self) -> float:
-        return min([*self.pair.values(), *self.span.values()], default=1.0)
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    row: int
+    cause: int  # a row too
+    emotion: str
+    probability: float
 
 
-def suggested_thresholds(probability: Tensor, emotions: Sequence[str]) -> dict[str, float]:
-    """With calibrated probabilities, an emotion's F1 is highest at a threshold of half that F1.
-
-    The F1 here is the one that the probabilities themselves expect, which is far steadier than a rare
-    emotion's score on dev. `probability` is [N, OFFSETS, emotions].
-    """
-    chances = probability.flatten(0, 1).T.sort(descending=True).values
-    kept = torch.arange(1, chances.shape[1] + 1, device=chances.device)
-    half_f1 = (chances.cumsum(1) / (kept + chances.sum(1, keepdim=True))).amax(1)
-    return dict(zip(emotions[1:], half_f1[1:].clamp(min=_LOWEST).tolist()))
+Bar = Callable[[Candidate], float]
+"""The probability that a candidate must pass."""
 
 
-def scaled(thresholds: Mapping[str, float], scale: float) -> dict[str, float]:
-    return {emotion: round(threshold * scale, 4) for emotion, threshold in thresholds.items()}
+def by_emotion(thresholds: Mapping[str, float]) -> Bar:
+    return lambda candidate: thresholds[candidate.emotion]
 
 
-class Decoder:
-    """Holds the pairs whose probability passes `floor`, to be decided at any threshold above it."""
+def candidates(probability: Tensor, emotions: Sequence[str], chosen: Tensor) -> list[Candidate]:
+    """The `chosen` cells of `probability` [N, OFFSETS, emotions], but for neutral's."""
+    cells, chances = chosen[..., 1:].nonzero().tolist(), probability[..., 1:][chosen[..., 1:]].tolist()
+    return [Candidate(row, row + column - REACH, emotions[at + 1], p) for (row, column, at), p in zip(cells, chances)]
 
-    def __init__(self, examples: Examples, emotions: Sequence[str], probability: Tensor, floor: float) -> None:
-        self._examples, self._emotions = examples, emotions
+
+def likely_causes(probabilities: Probabilities, emotions: Sequence[str]) -> list[Candidate]:
+    """For each utterance's likeliest emotion but neutral: its likeliest cause, and then others worth reading."""
+    cause = probabilities.cause
+    is_felt = F.one_hot(probabilities.emotion[:, 1:].argmax(1) + 1, len(emotions)).bool()
+    is_likely = (cause >= _WORTH_READING) | ((cause == cause.amax(1, keepdim=True)) & (cause > 0))
+    return sorted(candidates(cause, emotions, is_likely & is_felt[:, None]), key=lambda c: (c.row, -c.probability))
+
+
+class Decider:
+    """Turns candidates into each conversation's pairs. With no `choices`, a span is its whole utterance."""
+
+    def __init__(self, examples: Examples, choices: Mapping[int, Choices] | None) -> None:
+        self._conversations, self._choices = examples.conversations, choices
         self._utterances = [u for _, u in rows(examples.conversations)]
-        likely = probability[..., 1:] > floor
-        cells = likely.nonzero().tolist()
-        self._candidates = [
-            (row, row + column - REACH, emotions[emotion + 1], chance)
-            for (row, column, emotion), chance in zip(cells, probability[..., 1:][likely].tolist())
-        ]
-        self._conversation = np.repeat(np.arange(len(examples.conversations)), np.diff(examples.starts))
-        self.choices: Mapping[int, Choices] | None = None
+        self._conversation_of = np.repeat(np.arange(len(examples.conversations)), np.diff(examples.starts))
 
-    @property
-    def causes(self) -> list[int]:
-        return sorted({cause for _, cause, _, _ in self._candidates})
-
-    def _span(self, row: int, cause: int, chance: float, threshold: float) -> tuple[tuple[int, int] | None, bool]:
+    def _best_span(self, candidate: Candidate, chance: float, threshold: float) -> tuple[tuple[int, int] | None, bool]:
         """The span with the highest expected gain in strict and proportional F1, and whether it gains at all."""
-        if self.choices is None or cause not in self.choices:
-            text = self._utterances[cause].text
-            return (spelling.trimmed_span(text) if text else None), self.choices is None and bool(text)
-        options, kind = self.choices[cause], relation(row, cause)
+        if self._choices is None or candidate.cause not in self._choices:
+            text = self._utterances[candidate.cause].text
+            return (spelling.trimmed_span(text) if text else None), self._choices is None and bool(text)
+        options, kind = self._choices[candidate.cause], relation(candidate.row, candidate.cause)
         gain = chance * options.exact[kind] - _STRICT_SHARE * threshold
         gain += (chance * options.overlap[kind] - threshold * options.length[kind]) / _TYPICAL_SPAN
         best = int(gain.argmax())
         return (int(options.start[kind, best]), int(options.end[kind, best])), bool(gain[best] > 0)
 
-    def pairs(self, thresholds: Mapping[str, float], subtask: int, with_words: bool = True) -> list[list[Pair]]:
-        """For each conversation. Subtask 2's pairs carry their best span too, for people to read."""
-        found: list[list[Pair]] = [[] for _ in self._examples.conversations]
-        for row, cause, emotion, chance in self._candidates:
-            if chance > (threshold := thresholds[emotion]):
-                span, gains = self._span(row, cause, chance, threshold) if with_words else (None, False)
-                if subtask == 2 or gains:
-                    ids = self._utterances[row].id, emotion, self._utterances[cause].id
-                    found[self._conversation[row]].append(Pair(*ids, span, round(chance, 4)))
-        return found
-
-    def f1(self, thresholds: Mapping[str, float], subtask: int) -> float:
-        """The official figure of Subtask 2, or the mean of Subtask 1's two."""
-        gold = [c.spans if subtask == 1 else c.causes for c in self._examples.conversations]
-        both = [(g, p) for g, p in zip(gold, self.pairs(thresholds, subtask, subtask == 1)) if g is not None]
-        metrics = ("strict", "proportional") if subtask == 1 else ("pairs",)
-        return float(np.mean([pair_tally(both, self._emotions[1:], metric).weighted.f1 for metric in metrics]))
-
-    def _likely_causes(self, causes: Sequence[tuple[int, int, str, float]]) -> list[list[Pair]]:
-        found: list[list[Pair]] = [[] for _ in self._examples.conversations]
-        for row, cause, emotion, chance in causes:
-            span, _ = self._span(row, cause, 1.0, 0.4)
-            ids = self._utterances[row].id, emotion, self._utterances[cause].id
-            found[self._conversation[row]].append(Pair(*ids, span, round(chance, 4)))
-        return found
-
-    def conversations(self, emotion: Tensor, cause: Tensor, thresholds: Thresholds | None) -> list[Conversation]:
-        """The predictions. With no thresholds, there are only emotions."""
-        chances = iter(dict(zip(self._emotions, row)) for row in emotion.double().round(decimals=4).tolist())
-        labels = iter(emotion.argmax(1).tolist())
-        predicted = [
-            Conversation(
-                c.split,
-                c.id,
-                tuple(
-                    replace(u, emotion=self._emotions[next(labels)], probabilities=next(chances)) for u in c.utterances
-                ),
-                sources=c.sources,
+    def _by_conversation(self, chosen: Iterable[tuple[Candidate, tuple[int, int] | None]]) -> list[tuple[Pair, ...]]:
+        found: list[list[Pair]] = [[] for _ in self._conversations]
+        for c, span in chosen:
+            pair = Pair(
+                self._utterances[c.row].id, c.emotion, self._utterances[c.cause].id, span, round(c.probability, 4)
             )
-            for c in self._examples.conversations
-        ]
-        if thresholds is None:
-            return predicted
-        likely = []
-        for row, felt in enumerate((emotion[:, 1:].argmax(1) + 1).tolist()):
-            values, columns = cause[row, :, felt].topk(4)
-            for rank, (chance, column) in enumerate(zip(values.tolist(), columns.tolist())):
-                if chance >= 0.2 or (rank == 0 and chance > 0):
-                    likely.append((row, row + column - REACH, self._emotions[felt], chance))
-        both = zip(
-            predicted, self.pairs(thresholds.pair, 2), self.pairs(thresholds.span, 1), self._likely_causes(likely)
+            found[self._conversation_of[c.row]].append(pair)
+        return list(map(tuple, found))
+
+    def pairs(self, given: Iterable[Candidate], bar: Bar, with_words: bool = True) -> list[tuple[Pair, ...]]:
+        """Subtask 2's. They carry their best span too."""
+        passing = (c for c in given if c.probability > bar(c))
+        return self._by_conversation(
+            (c, self._best_span(c, c.probability, bar(c))[0] if with_words else None) for c in passing
         )
-        return [replace(c, pairs=tuple(p), spans=tuple(s), likely_causes=tuple(k)) for c, p, s, k in both]
+
+    def spans(self, given: Iterable[Candidate], bar: Bar) -> list[tuple[Pair, ...]]:
+        """Subtask 1's: only those with a span that is expected to gain."""
+        best = ((c, self._best_span(c, c.probability, bar(c))) for c in given if c.probability > bar(c))
+        return self._by_conversation((c, span) for c, (span, gains) in best if gains)
+
+    def for_reading(self, given: Iterable[Candidate]) -> list[tuple[Pair, ...]]:
+        return self._by_conversation((c, self._best_span(c, 1.0, _WORD_THRESHOLD)[0]) for c in given)
+
+    def f1(self, given: Sequence[Candidate], thresholds: Mapping[str, float], subtask: int) -> float:
+        """The official figure of Subtask 2, or the mean of Subtask 1's two."""
+        if subtask == 1:
+            gold, predicted = [c.spans for c in self._conversations], self.spans(given, by_emotion(thresholds))
+        else:
+            gold, predicted = [c.causes for c in self._conversations], self.pairs(given, by_emotion(thresholds), False)
+        both = [(truth, pairs) for truth, pairs in zip(gold, predicted) if truth is not None]
+        metrics = ("strict", "proportional") if subtask == 1 else ("pairs",)
+        return float(np.mean([pair_tally(both, list(thresholds), metric).weighted.f1 for metric in metrics]))
 
 
-def best_scale(f1: Callable[[float], float]) -> float:
-    """The top of the smoothed curve: on a dev set's few conversations, its bumps are noise. Close calls go to 1."""
-    scores, grid = [f1(scale) for scale in SCALES], np.array(SCALES)
-    nearness = np.exp(-0.5 * ((grid[:, None] - grid) / 0.2) ** 2)
-    smooth = [np.polyfit(grid - at, scores, 1, w=np.sqrt(near))[1] for at, near in zip(grid, nearness)]
-    return SCALES[int(np.argmax(np.array(smooth) - 0.02 * (grid - 1) ** 2))]
+def with_emotions(conversations: Sequence[Conversation], emotion: Tensor, names: Sequence[str]) -> list[Conversation]:
+    """Each utterance with its likeliest emotion and every emotion's probability, and with no gold left."""
+    likeliest = iter(emotion.argmax(1).tolist())
+    chances = iter(emotion.cpu().double().round(decimals=4).tolist())
+    predicted = []
+    for c in conversations:
+        utterances = (
+            replace(u, emotion=names[next(likeliest)], probabilities=dict(zip(names, next(chances))))
+            for u in c.utterances
+        )
+        predicted.append(Conversation(c.split, c.id, tuple(utterances), sources=c.sources))
+    return predicted

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import safetensors.torch
 import torch
@@ -13,26 +14,43 @@ from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest
 
 
+@dataclass(frozen=True)
+class Heads:
+    weights: Mapping[str, Tensor]
+    emotions: Sequence[str]
+    tuned_on: Sequence[str]  # each conversation's mark
+
+    def to_bytes(self) -> bytes:
+        about = json.dumps({"emotions": self.emotions, "tuned_on": sorted(self.tuned_on)}).encode()
+        tensors = halved(self.weights) | {"about": torch.frombuffer(bytearray(about), dtype=torch.uint8)}
+        return safetensors.torch.save(tensors)
+
+    @staticmethod
+    def from_bytes(packed: bytes) -> "Heads":
+        weights = safetensors.torch.load(packed)
+        about = json.loads(weights.pop("about").numpy().tobytes())
+        return Heads(weights, about["emotions"], about["tuned_on"])
+
+
+def halved(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """As they are saved: matrices in half precision, which halves the file."""
+    is_matrix = {name: value.ndim > 1 and value.is_floating_point() for name, value in weights.items()}
+    return {name: (w.half() if is_matrix[name] else w).detach().cpu().contiguous() for name, w in weights.items()}
+
+
 def conversation_mark(conversation: Conversation) -> str:
     return digest([u.text for u in conversation.utterances])[:16]
 
 
-def pack_heads(weights: Mapping[str, Tensor], emotions: Sequence[str], tuned_on: Sequence[Conversation]) -> bytes:
-    about = json.dumps({"emotions": emotions, "tuned_on": sorted(map(conversation_mark, tuned_on))}).encode()
-    tensors = {name: value.cpu().contiguous() for name, value in weights.items()}
-    return safetensors.torch.save(tensors | {"about": torch.frombuffer(bytearray(about), dtype=torch.uint8)})
-
-
-def read_heads(store: Store, emotions: Sequence[str], dev: Sequence[Conversation]) -> dict[str, Tensor] | None:
-    """None if the store has none, or they are for other emotions: then it serves as a frozen encoder's would."""
+def has_usable_heads(store: Store, emotions: Sequence[str], dev: Sequence[Conversation]) -> bool:
+    """With heads for other emotions, a store serves as a frozen encoder's would."""
     if (packed := store.heads()) is None:
-        return None
-    weights = safetensors.torch.load(packed)
-    about = json.loads(weights.pop("about").numpy().tobytes())
-    seen = set(about["tuned_on"])
+        return False
+    heads = Heads.from_bytes(packed)
+    seen = set(heads.tuned_on)
     if 2 * sum(conversation_mark(c) in seen for c in dev) > len(dev):
         raise InputError(
-            f"{store.path} comes from an encoder that was tuned on the conversations to select on. "
+            f"{store.title} comes from an encoder that was tuned on the conversations to select on. "
             "Give fit-stages the same --train-on as tune-encoder."
         )
-    return weights if about["emotions"] == list(emotions) else None
+    return list(heads.emotions) == list(emotions)

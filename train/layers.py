@@ -44,6 +44,27 @@ class BiLSTM(nn.Module):
         return x
 
 
+class Standardiser(nn.Module):
+    """Centres and scales each feature by the training rows. Until it is fitted it changes nothing."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("gain", torch.ones(width))
+
+    def fit(self, values: Tensor) -> None:
+        self.mean = values.mean(0)
+        spread = (values - self.mean).square_().mean(0).sqrt()
+        # The floor keeps a feature that never varied in training from swamping the rest when it does.
+        self.gain = 1 / (spread + 0.01 * spread.median() + 1e-3)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return torch.addcmul(-self.mean * self.gain, values, self.gain)
+
+
 def binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """Summed, so that a batch with no such labels gives 0."""
     return F.binary_cross_entropy_with_logits(logits.float(), targets.float(), reduction="sum")

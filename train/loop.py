@@ -34,14 +34,14 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Stage:
-    """Something to train. `judge` scores it on dev, higher being better."""
+    """Something to train. `dev_score` chooses the epoch to keep, higher being better; with none, the last is kept."""
 
     name: str
     module: nn.Module
     schedule: Schedule
     batches: Callable[[random.Random], Sequence[Any]]
     loss: Callable[[Any], Tensor]
-    judge: Callable[[], float]
+    dev_score: Callable[[], float] | None = None
     rate: Callable[[str], float] = lambda name: 1.0  # a parameter's share of the learning rate
 
 
@@ -53,7 +53,6 @@ class Trainer:
     """
 
     seed: int = 0
-    epochs: int | None = None
     folder: Path | None = None
     history: dict[str, list[dict[str, float]]] = field(default_factory=dict)
 
@@ -63,8 +62,7 @@ class Trainer:
     def fit(self, stage: Stage) -> None:
         schedule = stage.schedule
         per_epoch = len(stage.batches(random.Random(0)))
-        epochs = self.epochs or max(schedule.epochs, math.ceil(schedule.min_steps / per_epoch))
-        total = epochs * per_epoch
+        total = per_epoch * max(schedule.epochs, math.ceil(schedule.min_steps / per_epoch))
         run = _Run(stage, self.folder / f"{stage.name}.safetensors" if self.folder else None)
         with progress(stage.name, total - run.step, "steps") as advance:
             while run.step < total:
@@ -130,7 +128,7 @@ class _Run:
     def end_epoch(self, steps: int) -> None:
         self._stage.module.eval()
         with torch.no_grad():
-            score = self._stage.judge()
+            score = self._stage.dev_score() if self._stage.dev_score else 0.0
         loss, self._loss_sum = float(self._loss_sum) / steps, 0.0
         if not math.isfinite(loss + score):
             raise InputError(f'Training "{self._stage.name}" diverged. Try a lower learning rate, or fp32.')

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from emocause.data.corpus import Conversation, select
+from emocause.data.corpus import Conversation, describe_choice, select
 from emocause.data.storage.index import Index
 from emocause.data.storage.recipe import MODALITIES
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest
+from emocause.train.systems.base import System
 
 log = logging.getLogger("emocause")
 
@@ -21,10 +22,14 @@ def train_and_dev(index: Index, train_on: Sequence[str] = ()) -> tuple[list[Conv
         raise InputError(f'{index.path} has no "train" split. Name the splits to learn from with --train-on.')
     chosen = select(index.conversations, train_on or ["train"], index.path)
     train = [c for c in chosen if any(u.emotion for u in c.utterances)]
+    log.info("Learning from %s.", describe_choice(chosen, index.conversations))
+    if len(train) < len(chosen):
+        log.info("Leaving out %d conversations that have no labels.", len(chosen) - len(train))
     if not train:
         raise InputError(f'{index.path}: split "{chosen[0].split}" has no emotion labels. Extract a labelled corpus.')
     dev = [c for c in index.conversations if c.split == "dev" and any(u.emotion for u in c.utterances)]
     if dev and not any(c.split == "dev" for c in train):
+        log.info('Selecting on the split "dev".')
         return train, dev
     if len(train) < 2:
         raise InputError(
@@ -36,13 +41,18 @@ def train_and_dev(index: Index, train_on: Sequence[str] = ()) -> tuple[list[Conv
     return [c for c in train if (c.split, c.id) not in held_out], [c for c in train if (c.split, c.id) in held_out]
 
 
-def default_stores(index: Index, preset: str | None) -> list[str]:
-    """For each modality, the preset's store if it exists, else the plain one."""
+def stores_for(system: type[System], index: Index, chosen: Sequence[str] = ()) -> list[str]:
+    """Those `chosen`; else for each modality the store of the system's preset if it exists, or the plain one."""
+    if chosen:
+        return list(dict.fromkeys(chosen))
     existing = index.store_names()
     names = []
     for modality in MODALITIES:
-        names += [name for name in (f"{preset}-{modality}", modality) if name in existing][:1]
+        preferred = [name for name in (f"{system.preset}-{modality}", modality) if name in existing]
+        names += preferred[:1]
     if not names:
         advice = f"Choose from {', '.join(existing)} with --use." if existing else "Run extract-features first."
         raise InputError(f"{index.path} has no text, audio or video store beside it. {advice}")
-    return names + (["labels"] if preset == "petkaz" and "labels" in existing else [])
+    if system.takes_labels_store and "labels" in existing:
+        names.append("labels")
+    return names

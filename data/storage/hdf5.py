@@ -1,7 +1,10 @@
 """Opening the project's HDF5 files: never locked, never written in place, checked before use."""
 
 import errno
+import io
+import math
 import shutil
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,45 +12,48 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from emocause.data.storage.guarded_file import GuardedFile
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import replacing, write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_LAYOUT = ("v110", "v110")  # the first of HDF5's formats in which all structure carries checksums
+_CHUNK_BYTES = 8192  # zeros pass Fletcher's check, so a chunk must be larger than a disk block that gets zeroed
 _SPARE_BYTES = 2**20
 
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[h5py.File]:
-    """Open an "index" or a "store". A missing file raises FileNotFoundError."""
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            found = file.attrs.get("format")
-            if found != f"emocause {kind}":
-                hint = " Name the index beside it, such as features.h5." if found == "emocause store" else ""
-                raise InputError(f"{path} is not an emocause {kind}.{hint or ' Name another file.'}")
-            if file.attrs["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a newer emocause. Upgrade to read it.")
-            yield file
-    except (FileNotFoundError, PermissionError) as error:
-        error.filename = error.filename or str(path)
-        raise
-    except OSError as error:
-        if not path.exists():  # deleted while it was being opened
-            raise FileNotFoundError(errno.ENOENT, "No such file", str(path)) from None
-        if error.errno:  # the system's failure, such as a full disk, and not this file's
-            raise
-        raise InputError(
-            f"{path} is cut short, damaged or not HDF5. Copy it again, or delete it and run extract-features."
-        ) from None
+    """Open an "index" or a "store". A ValueError raised while it is open reports it as damaged."""
+    with GuardedFile(path) as source:
+        try:
+            with h5py.File(source, "r") as file:
+                _check_kind(file, path, kind)
+                yield file
+        except (OSError, ValueError, KeyError, RuntimeError, struct.error) as error:
+            if getattr(error, "errno", None):  # the system's failure, and not this file's
+                raise
+            raise InputError(
+                f"{path} is cut short, damaged or not HDF5. Copy it again, or delete it and run extract-features."
+            ) from None
+
+
+def _check_kind(file: h5py.File, path: Path, kind: str) -> None:
+    found = file.attrs["format"] if "format" in file.attrs else None  # noqa: SIM401 (`get` would hide damage)
+    if found != f"emocause {kind}":
+        hint = "Name the index beside it, such as features.h5." if found == "emocause store" else "Name another file."
+        raise InputError(f"{path} is not an emocause {kind}. {hint}")
+    if file.attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer emocause. Upgrade to read it.")
 
 
 @contextmanager
 def writing(path: Path, kind: str) -> Iterator[h5py.File]:
     """Build a small file in memory, since HDF5 itself may crash when one of its writes fails."""
-    with h5py.File.in_memory() as file:
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w", libver=_LAYOUT) as file:
         yield _marked(file, kind)
-        file.flush()
-        write_file(path, file.id.get_file_image())
+    write_file(path, buffer.getvalue())
 
 
 @contextmanager
@@ -55,7 +61,7 @@ def writing_large(path: Path, kind: str, scratch: Path) -> Iterator[h5py.File]:
     """Write straight to the disk. Call `need_room` before each large addition."""
     with replacing(path, scratch) as temporary:
         need_room(path, 0)
-        file = h5py.File(temporary, "w", locking=False)
+        file = h5py.File(temporary, "w", libver=_LAYOUT, locking=False)
         try:
             yield _marked(file, kind)
         finally:
@@ -73,6 +79,20 @@ def need_room(path: Path, size: float) -> None:
 def _marked(file: h5py.File, kind: str) -> h5py.File:
     file.attrs.update(format=f"emocause {kind}", format_version=FORMAT_VERSION)
     return file
+
+
+def create_numbers(group: h5py.Group, name: str, shape: Sequence[int], dtype: np.dtype) -> h5py.Dataset:
+    """A dataset with checksums. A row of floats that is never written reads as NaN, so nobody takes it for zeros."""
+    row = tuple(shape[1:])
+    chunk = (math.ceil(_CHUNK_BYTES / (math.prod(row) * dtype.itemsize)), *row)
+    fill = np.nan if dtype.kind == "f" else None
+    return group.create_dataset(
+        name, shape, dtype, chunks=chunk, maxshape=(None, *row), fletcher32=True, fillvalue=fill
+    )
+
+
+def write_numbers(group: h5py.Group, name: str, values: np.ndarray) -> None:
+    create_numbers(group, name, values.shape, values.dtype)[:] = values
 
 
 def write_strings(group: h5py.Group, name: str, values: Sequence[str]) -> None:

@@ -1,11 +1,11 @@
-"""The index, `features.h5`: the corpus, its labels, and where its media was found."""
+"""The index, `features.h5`: the corpus, its labels, the files that it came from, and where its media was found."""
 
 import json
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +13,30 @@ import h5py
 import numpy as np
 
 from emocause.data.corpus import Clip, Conversation, Media, Pair, Utterance
-from emocause.data.storage import hdf5
+from emocause.data.storage import format_1, hdf5
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest
+from emocause.runtime.locks import in_turn
 
 _STORE_NAME = re.compile(r"\w[\w-]*")
-Columns = dict[str, list[Any]]
+_COLUMNS = {
+    "conversations": "split id folder has_pairs has_spans sources media_places",
+    "utterances": "conversation id speaker text emotion file competition meld episode "
+    "clip_path clip_digest clip_stamp start end clip_start clip_end",
+    "pairs": "conversation utterance emotion cause start end approximate",
+}
+Tables = dict[str, dict[str, list[Any]]]
+
+
+class IndexChanged(InputError):
+    """Another job wrote the index after this one read it."""
 
 
 @dataclass(frozen=True)
 class Index:
-    """`media` holds, for each split, the folders or files that --media named."""
-
     path: Path
     conversations: tuple[Conversation, ...]
-    media: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    digest: str = ""  # of the file that it was read from or written to; empty where there was none
 
     def store_path(self, name: str) -> Path:
         if not _STORE_NAME.fullmatch(name):
@@ -43,106 +52,126 @@ class Index:
         found = ((pattern.fullmatch(path.name), path) for path in self.path.parent.glob("*"))
         return sorted({match[1] for match, path in found if match and (path.is_file() or any(path.glob("*.h5")))})
 
+    def check_unchanged(self) -> None:
+        if self.path.exists():
+            with hdf5.reading(self.path, "index") as file:
+                if file.attrs["digest"] != self.digest:
+                    raise IndexChanged(f"Another job has changed {self.path}. Run the command again.")
+
 
 def is_index(path: Path) -> bool:
     return path.suffix.lower() in (".h5", ".hdf5")
 
 
-def write_index(index: Index) -> None:
-    """Replace the file only if its content would change, so that jobs which start together agree."""
-    home = Path(os.path.abspath(index.path.parent))
+class _Paths:
+    """Paths below the index's folder are stored relative to it, so that they move with it."""
 
-    def portable(path: str) -> str:
-        """Paths below the index move with it."""
-        return str(Path(path).relative_to(home)) if path and Path(path).is_relative_to(home) else path
+    def __init__(self, index: Path) -> None:
+        self._home = Path(os.path.abspath(index.parent))
 
-    tables = _tables(index.conversations)
-    tables["conversations"]["folder"] = list(map(portable, tables["conversations"]["folder"]))
-    tables["utterances"]["clip_path"] = list(map(portable, tables["utterances"]["clip_path"]))
-    media = json.dumps({split: list(map(portable, paths)) for split, paths in sorted(index.media.items())})
-    content = digest(tables, media)
-    if index.path.exists():
-        with hdf5.reading(index.path, "index") as file:
-            if file.attrs["digest"] == content:
-                return
-    with hdf5.writing(index.path, "index") as file:
-        file.attrs.update(digest=content, media=media)
-        for name, columns in tables.items():
-            group = file.create_group(name)
-            for column, values in columns.items():
-                if values and isinstance(values[0], str):
-                    hdf5.write_strings(group, column, values)
-                else:
-                    group[column] = np.array(values)
+    def stored(self, path: str) -> str:
+        return str(Path(path).relative_to(self._home)) if path and Path(path).is_relative_to(self._home) else path
+
+    def whole(self, stored: str) -> str:
+        return stored and os.path.normpath(os.path.join(self._home, stored))
+
+    def stored_list(self, paths: Iterable[str]) -> str:
+        return json.dumps([self.stored(path) for path in paths])
+
+    def whole_list(self, stored: str) -> tuple[str, ...]:
+        return tuple(map(self.whole, json.loads(stored)))
+
+
+def write_index(index: Index) -> Index:
+    """Replace the file if its content would change. Raises IndexChanged if it is no longer as it was read."""
+    tables = _tables(index.conversations, _Paths(index.path))
+    content = digest(tables)
+    if content != index.digest:
+        with in_turn(index.path), hdf5.writing(index.path, "index") as file:
+            index.check_unchanged()
+            file.attrs["digest"] = content
+            for name, columns in tables.items():
+                _write_columns(file.create_group(name), columns)
+    return replace(index, digest=content)
+
+
+def _write_columns(group: h5py.Group, columns: dict[str, list[Any]]) -> None:
+    for name, values in columns.items():
+        if values and isinstance(values[0], str):
+            hdf5.write_strings(group, name, values)
+        else:
+            group[name] = np.array(values)
 
 
 def read_index(path: Path) -> Index:
     if not path.is_file():
         raise InputError(f"{path}: there is no such index. Make it with: extract-features CORPUS -o {path}")
-    home = os.path.abspath(path.parent)
-
-    def whole(portable: str) -> str:
-        return portable and os.path.normpath(os.path.join(home, portable))
-
     with hdf5.reading(path, "index") as file:
-        talks, lines, links = (_records(file[name]) for name in ("conversations", "utterances", "pairs"))
-        media = {split: tuple(map(whole, paths)) for split, paths in json.loads(file.attrs["media"]).items()}
-    utterances: list[list[Utterance]] = [[] for _ in talks]
-    for r in lines:
-        names = Media(r["file"], r["competition"], r["meld"], r["episode"], _time(r["start"]), _time(r["end"]))
-        cut = _time(r["clip_start"]), _time(r["clip_end"])
-        clip = Clip(whole(r["clip_path"]), *cut, r["clip_digest"], r["clip_stamp"]) if r["clip_path"] else None
-        utterances[r["conversation"]].append(
-            Utterance(r["id"], r["speaker"], r["text"], r["emotion"] or None, names, clip)
-        )
-    pairs: list[tuple[list[Pair], list[Pair]]] = [([], []) for _ in talks]
-    for r in links:
+        tables = {name: _read_columns(file[name], columns.split()) for name, columns in _COLUMNS.items()}
+        content = file.attrs["digest"]
+        if file.attrs["format_version"] == 1:
+            tables = format_1.index_tables(tables, file.attrs["media"], content)
+        elif digest(tables) != content:
+            raise ValueError("the content does not match its digest")
+    return Index(path, _conversations(tables, _Paths(path)), content)
+
+
+def _read_columns(group: h5py.Group, names: Sequence[str]) -> dict[str, list[Any]]:
+    present = [name for name in names if name in group]
+    return {n: hdf5.read_strings(group, n) if group[n].dtype == object else group[n][:].tolist() for n in present}
+
+
+def _tables(conversations: Sequence[Conversation], paths: _Paths) -> Tables:
+    records: dict[str, list[tuple[Any, ...]]] = {name: [] for name in _COLUMNS}
+    for at, c in enumerate(conversations):
+        places = paths.stored_list(c.sources), paths.stored_list(c.media_places)
+        labelled = c.pairs is not None, c.spans is not None
+        records["conversations"].append((c.split, c.id, paths.stored(c.folder), *labelled, *places))
+        for u in c.utterances:
+            media, clip = u.media, u.clip or Clip("")
+            names = media.file, media.competition, media.meld, media.episode
+            found = paths.stored(clip.path), clip.digest, clip.stamp
+            times = (
+                math.nan if time is None else float(time) for time in (media.start, media.end, clip.start, clip.end)
+            )
+            records["utterances"].append((at, u.id, u.speaker, u.text, u.emotion or "", *names, *found, *times))
+        for p in (*(c.pairs or ()), *(c.spans or ())):
+            records["pairs"].append((at, p.utterance, p.emotion, p.cause, *(p.span or (-1, -1)), p.approximate))
+    return {
+        table: {name: [record[at] for record in records[table]] for at, name in enumerate(columns.split())}
+        for table, columns in _COLUMNS.items()
+    }
+
+
+def _conversations(tables: Tables, paths: _Paths) -> tuple[Conversation, ...]:
+    records = {name: [dict(zip(table, values)) for values in zip(*table.values())] for name, table in tables.items()}
+    utterances: list[list[Utterance]] = [[] for _ in records["conversations"]]
+    pairs: list[list[Pair]] = [[] for _ in utterances]
+    for r in records["utterances"]:
+        utterances[r["conversation"]].append(_utterance(r, paths))
+    for r in records["pairs"]:
         span = (r["start"], r["end"]) if r["start"] >= 0 else None
-        pairs[r["conversation"]][span is not None].append(Pair(r["utterance"], r["emotion"], r["cause"], span))
-    conversations = (
+        pairs[r["conversation"]].append(Pair(r["utterance"], r["emotion"], r["cause"], span, None, r["approximate"]))
+    return tuple(
         Conversation(
             r["split"],
             r["id"],
             tuple(utterances[at]),
-            tuple(pairs[at][0]) if r["has_pairs"] else None,
-            tuple(pairs[at][1]) if r["has_spans"] else None,
-            whole(r["folder"]),
+            pairs=tuple(pair for pair in pairs[at] if not pair.span) if r["has_pairs"] else None,
+            spans=tuple(pair for pair in pairs[at] if pair.span) if r["has_spans"] else None,
+            folder=paths.whole(r["folder"]),
+            sources=paths.whole_list(r["sources"]),
+            media_places=paths.whole_list(r["media_places"]),
         )
-        for at, r in enumerate(talks)
+        for at, r in enumerate(records["conversations"])
     )
-    return Index(path, tuple(conversations), media)
 
 
-def _tables(conversations: Sequence[Conversation]) -> dict[str, Columns]:
-    talks, lines, links = [], [], []
-    for at, c in enumerate(conversations):
-        talks.append((c.split, c.id, c.folder, c.pairs is not None, c.spans is not None))
-        for u in c.utterances:
-            m, clip = u.media, u.clip or Clip("")
-            times = (math.nan if time is None else time for time in (m.start, m.end, clip.start, clip.end))
-            names = m.file, m.competition, m.meld, m.episode, clip.path, clip.digest, clip.stamp
-            lines.append((at, u.id, u.speaker, u.text, u.emotion or "", *names, *times))
-        for p in (*(c.pairs or ()), *(c.spans or ())):
-            links.append((at, p.utterance, p.emotion, p.cause, *(p.span or (-1, -1))))
-
-    def columns(names: str, records: Sequence[tuple[Any, ...]]) -> Columns:
-        return {name: [record[at] for record in records] for at, name in enumerate(names.split())}
-
-    return {
-        "conversations": columns("split id folder has_pairs has_spans", talks),
-        "utterances": columns(
-            "conversation id speaker text emotion file competition meld episode "
-            "clip_path clip_digest clip_stamp start end clip_start clip_end",
-            lines,
-        ),
-        "pairs": columns("conversation utterance emotion cause start end", links),
-    }
-
-
-def _records(group: h5py.Group) -> list[dict[str, Any]]:
-    columns = [hdf5.read_strings(group, n) if d.dtype == object else d[:].tolist() for n, d in group.items()]
-    names = list(group)
-    return [dict(zip(names, values)) for values in zip(*columns)]
+def _utterance(r: dict[str, Any], paths: _Paths) -> Utterance:
+    media = Media(r["file"], r["competition"], r["meld"], r["episode"], _time(r["start"]), _time(r["end"]))
+    cut = _time(r["clip_start"]), _time(r["clip_end"])
+    clip = Clip(paths.whole(r["clip_path"]), *cut, r["clip_digest"], r["clip_stamp"]) if r["clip_path"] else None
+    return Utterance(r["id"], r["speaker"], r["text"], r["emotion"] or None, media, clip)
 
 
 def _time(value: float) -> float | None:

@@ -2,8 +2,24 @@
 
 from dataclasses import dataclass
 
+from emocause.data.spelling import AS_GIVEN
+
 FRAMES = 16
 SAMPLE_RATE = 16_000
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    spelling: str = AS_GIVEN  # or ECF, which suits English alone
+    # In context, speakers are renamed as they appear. One with no name is "unknown", or one of two "alternating".
+    speakers: str = "left out"  # or "aliases, else unknown", or "aliases, else alternating"
+
+
+@dataclass(frozen=True)
+class AudioSettings:
+    sample_rate: int = SAMPLE_RATE
+    downmix: str = "ffmpeg, normalised"
+    window_seconds: int | None = None  # a longer clip is encoded in pieces
 
 
 @dataclass(frozen=True)
@@ -24,3 +40,17 @@ class PictureSettings:
     def whole(height: int, width: int, frames: int = FRAMES) -> "PictureSettings":
         """Crops nothing, and fills the rest with black."""
         return PictureSettings((height, width), (height, width), frames=frames)
+
+
+@dataclass(frozen=True)
+class PromptSettings:
+    """What a language model is asked."""
+
+    labels: tuple[str, ...]
+    examples: tuple[tuple[str, str, str], ...] = ()  # the previous utterance, the target, and the target's emotion
+    question: str = "Which emotion does B show: {}?"
+    exchange: str = "A: {}\nB: {}"
+
+
+Preprocessing = TextSettings | AudioSettings | PictureSettings | PromptSettings
+BY_MODALITY = {"text": TextSettings, "audio": AudioSettings, "video": PictureSettings, "labels": PromptSettings}

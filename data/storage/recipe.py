@@ -1,16 +1,16 @@
-"""A store's recipe, and what each of its rows depends on."""
+"""How a store's rows are made."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, TypeVar
 
-from emocause.data.corpus import Conversation, Key, Utterance, windows
-from emocause.runtime.files import digest
+from emocause.data.storage import format_1
+from emocause.data.storage.preprocessing import BY_MODALITY, Preprocessing, PromptSettings
 
 MODALITIES = ("text", "audio", "video")
-FRAMES = 16
-SAMPLE_RATE = 16_000
+IMPORTED = "imported"  # the kind of a store whose rows were made elsewhere
+P = TypeVar("P", bound=Preprocessing)
 
 
 @dataclass(frozen=True)
@@ -18,18 +18,30 @@ class Recipe:
     """Everything that decides a store's values. Equal recipes and equal input give equal features."""
 
     modality: str  # text, audio, video, or labels for a language model's emotions
-    encoder: str  # a hub id, a folder, "prosody" or "raw"
-    revision: str = ""  # the hub's commit, or a hash of the folder
+    kind: str  # which class makes the rows
+    encoder: str  # a hub id, a folder, or the name of an encoder that has no weights
+    revision: str = ""  # the hub's commit, or a hash of the folder or of the code
     layers: tuple[int, ...] = ()  # numbered as the library's `hidden_states`: 0 is the embeddings
     pooling: str = "mean"
     context: str = "utterance"  # or "conversation", or "previous" for the utterance and the one before it
     word_layer: int | None = None  # the layer that word vectors come from, if they are stored
-    preprocessing: Mapping[str, Any] = field(default_factory=dict)
+    preprocessing: Preprocessing | None = None
+    tuned_on: tuple[str, ...] = ()  # the splits, for an encoder that emocause tuned
 
     @property
     def of_clips(self) -> bool:
-        """Whether rows are made from recordings, not from text."""
-        return self.modality in ("audio", "video")
+        """Whether rows are made by decoding recordings."""
+        return self.modality in ("audio", "video") and self.kind != IMPORTED
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The emotions that a store of labels has columns for."""
+        return self.preprocessing.labels if isinstance(self.preprocessing, PromptSettings) else ()
+
+    def settings(self, expected: type[P]) -> P:
+        """The preprocessing, as the type that it has in this modality."""
+        assert isinstance(self.preprocessing, expected)
+        return self.preprocessing
 
     def differences(self, other: "Recipe") -> list[str]:
         """What differs, in words. The same weights under another name or path are the same encoder."""
@@ -39,71 +51,19 @@ class Recipe:
         shown = ["encoder"] if "encoder" in changed else changed
         return [f"{name} {getattr(self, name)}, not {getattr(other, name)}" for name in shown]
 
-    def spells_twice(self, unit: "Unit") -> bool:
-        """Whether the unit's rows are also stored without their "!". Nothing is trained on held-out splits."""
-        trainable = self.context == "conversation" and unit.conversation.split not in ("test", "official")
-        return trainable and any("!" in u.text for u in unit.context)
-
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)
 
     @staticmethod
-    def from_dict(values: Mapping[str, Any]) -> "Recipe":
-        return Recipe(**{**values, "layers": tuple(values["layers"])})
+    def from_dict(stored: Mapping[str, Any], format_version: int) -> "Recipe":
+        values = _with_tuples(format_1.recipe_values(stored) if format_version == 1 else stored)
+        if values["preprocessing"] is not None:
+            values["preprocessing"] = BY_MODALITY[values["modality"]](**values["preprocessing"])
+        return Recipe(**values)
 
 
-@dataclass(frozen=True)
-class Unit:
-    """What an encoder takes in at once: it sees the utterances `seen`, and gives rows for those at `owned`."""
-
-    conversation: Conversation
-    seen: range
-    owned: range
-    fingerprint: str
-
-    @property
-    def utterances(self) -> tuple[Utterance, ...]:
-        return self.conversation.utterances[self.owned.start : self.owned.stop]
-
-    @property
-    def context(self) -> tuple[Utterance, ...]:
-        return self.conversation.utterances[self.seen.start : self.seen.stop]
-
-    @property
-    def text_cost(self) -> int:
-        """Characters to encode, with a few more for each utterance's speaker or special tokens."""
-        return sum(len(u.text) + 8 for u in self.context)
-
-    @property
-    def keys(self) -> list[Key]:
-        return [self.conversation.key(utterance) for utterance in self.utterances]
-
-
-def units(conversations: Iterable[Conversation], recipe: Recipe) -> list[Unit]:
-    """The corpus as the recipe's encoder sees it. Needs no tokenizer, so the trainer can check for stale rows."""
-    found = []
-    for conversation in conversations:
-        length = len(conversation.utterances)
-        if recipe.context == "conversation":
-            ranges = windows(length, core=32, before=6, after=2)
-        else:
-            before = int(recipe.context == "previous")
-            ranges = [(range(max(0, at - before), at + 1), range(at, at + 1)) for at in range(length)]
-        for seen, owned in ranges:
-            context = conversation.utterances[seen.start : seen.stop]
-            found.append(Unit(conversation, seen, owned, _fingerprint(context, recipe)))
-    return found
-
-
-def _fingerprint(context: tuple[Utterance, ...], recipe: Recipe) -> str:
-    if recipe.of_clips:
-        clip = context[0].clip
-        return digest(clip and (clip.digest, clip.start, clip.end))
-    if recipe.context == "utterance":
-        return digest(context[0].text)
-    return digest([(u.id, u.speaker, u.text) for u in context])
-
-
-def fingerprints(conversations: Iterable[Conversation], recipe: Recipe) -> dict[Key, str]:
-    """For every row, in the corpus's order."""
-    return {key: unit.fingerprint for unit in units(conversations, recipe) for key in unit.keys}
+def _with_tuples(value: Any) -> Any:
+    """JSON has only lists."""
+    if isinstance(value, dict):
+        return {key: _with_tuples(item) for key, item in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

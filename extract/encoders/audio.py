@@ -1,68 +1,73 @@
 """Audio features: the mean over time of some layers. No clip is ever padded to another's length."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from emocause.data.storage.recipe import SAMPLE_RATE, Recipe
-from emocause.extract.encoders.base import Arrays
-from emocause.extract.encoders.fast.wav2vec import Wav2Vec
-from emocause.extract.encoders.fast.whisper import Whisper
-from emocause.extract.encoders.waveforms import pieces
-from emocause.extract.pretrained.checkpoints import Checkpoint
-from emocause.extract.pretrained.library import load_model, load_part
-from emocause.runtime.devices import Runtime
+from emocause.data.storage.preprocessing import SAMPLE_RATE, AudioSettings
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.units import Unit
+from emocause.extract.encoders.audio_windows import IN_WINDOWS, pieces
+from emocause.extract.encoders.base import Choice
+from emocause.extract.encoders.pretrained import PretrainedEncoder, depth_of, first_that_fits, layers_for
+from emocause.extract.pretrained.checkpoints import fetch
+from emocause.runtime.grouping import filling
 
-_SAMPLES_AT_ONCE = 60 * SAMPLE_RATE  # bounds the memory that a very long utterance takes
+if TYPE_CHECKING:
+    from emocause.extract.encoders.library_passes import AudioPass
+    from emocause.runtime.devices import Runtime
 
-
-class OneByOne:
-    """Any other model, through its own feature extractor and forward pass."""
-
-    def __init__(self, model: Any, extractor: Any, runtime: Runtime) -> None:
-        self._model, self._extractor, self._runtime = model, extractor, runtime
-
-    def __call__(self, waves: Sequence[np.ndarray], layers: Collection[int]) -> tuple[dict[int, Tensor], list[int]]:
-        states = []
-        for wave in waves:
-            rate = self._extractor.sampling_rate
-            inputs = self._extractor(wave, sampling_rate=rate, return_tensors="pt").to(self._runtime.device)
-            with self._runtime.autocast():
-                states.append(self._model(**inputs, output_hidden_states=True).hidden_states)
-        joined = {layer: torch.cat([hidden[layer][0].float() for hidden in states]) for layer in layers}
-        return joined, [hidden[-1].shape[1] for hidden in states]
+_SECONDS_AT_ONCE = {"cpu": 30}  # bounds the memory that a very long utterance takes
+_SECONDS_AT_ONCE_ON_A_GPU = 300
 
 
-class AudioEncoder:
-    def __init__(self, recipe: Recipe, checkpoint: Checkpoint, runtime: Runtime) -> None:
-        self._layers = recipe.layers
-        extractor = load_part("AutoFeatureExtractor", checkpoint, "audio")
-        self._rate = extractor.sampling_rate
-        model = load_model(checkpoint, "audio").to(runtime.device)
-        fast = next((kind for kind in (Whisper, Wav2Vec) if kind.fits(model.config)), OneByOne)
-        self._states = fast(model, extractor, runtime)
+class AudioEncoder(PretrainedEncoder):
+    kind = "audio"
+    default = "openai/whisper-small"
 
-    @torch.inference_mode()
-    def encode(self, inputs: Sequence[np.ndarray]) -> list[Arrays]:
-        groups: list[list[tuple[int, np.ndarray]]] = [[]]
-        for at, samples in enumerate(inputs):
-            for piece in pieces(samples):
-                if sum(len(held) for _, held in groups[-1]) + len(piece) > _SAMPLES_AT_ONCE:
-                    groups.append([])
-                groups[-1].append((at, piece))
-        sums: list[list[Tensor]] = [[] for _ in inputs]
-        frames = [0] * len(inputs)
-        for group in groups:
-            states, lengths = self._states([self._at_model_rate(piece) for _, piece in group], self._layers)
-            stacked = torch.stack([states[layer] for layer in self._layers], 1)
-            for (at, _), part in zip(group, stacked.split(lengths)):
-                sums[at].append(part.sum(0))
-                frames[at] += len(part)
-        means = torch.stack([torch.stack(parts).sum(0) / count for parts, count in zip(sums, frames)])
-        return [{"features": row} for row in means.cpu().numpy()]
+    @classmethod
+    def recipe_for(cls, choice: Choice) -> Recipe:
+        checkpoint = fetch(choice.name, choice.revision, weights=False)
+        layers = layers_for(choice, depth_of(checkpoint, "audio"))
+        return Recipe("audio", cls.kind, checkpoint.name, checkpoint.revision, layers, preprocessing=IN_WINDOWS)
+
+    def row_bytes(self, unit: Unit) -> float:
+        return 4 * len(self.recipe.layers) * self.width
+
+    def load(self, runtime: "Runtime") -> None:
+        from emocause.extract.encoders.fast.wav2vec import Wav2Vec
+        from emocause.extract.encoders.fast.whisper import Whisper
+        from emocause.extract.pretrained.weights import read_weights
+
+        def through_the_library() -> "AudioPass":
+            from emocause.extract.encoders.library_passes import AudioPass
+
+            return AudioPass(checkpoint, runtime)
+
+        checkpoint = self.checkpoint()
+        processor = checkpoint.processor_settings()
+        parts = read_weights(checkpoint), checkpoint.settings(), processor, runtime, max(self.recipe.layers)
+        self._model = first_that_fits(lambda: Whisper(*parts), lambda: Wav2Vec(*parts), library=through_the_library)
+        self._rate = processor["sampling_rate"]
+        self._samples_at_once = _SECONDS_AT_ONCE.get(runtime.device.type, _SECONDS_AT_ONCE_ON_A_GPU) * SAMPLE_RATE
+
+    def encode(self, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        import torch
+
+        settings, layers = self.recipe.settings(AudioSettings), self.recipe.layers
+        windows = [(clip, piece) for clip, samples in enumerate(inputs) for piece in pieces(samples, settings)]
+        sums, frames = None, np.zeros(len(inputs), np.float32)
+        for group in filling(windows, lambda window: len(window[1]), self._samples_at_once):
+            states, lengths = self._model([self._at_model_rate(piece) for _, piece in group], layers)
+            stacked = torch.stack([states[layer] for layer in layers], 1)
+            clip_of_frame = np.repeat([clip for clip, _ in group], lengths)
+            if sums is None:
+                sums = stacked.new_zeros(len(inputs), *stacked.shape[1:])
+            sums.index_add_(0, torch.from_numpy(clip_of_frame).to(stacked.device), stacked)
+            frames += np.bincount(clip_of_frame, minlength=len(inputs))
+        assert sums is not None
+        return list(sums.cpu().numpy() / frames[:, None, None])
 
     def _at_model_rate(self, samples: np.ndarray) -> np.ndarray:
         if self._rate == SAMPLE_RATE:

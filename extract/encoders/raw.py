@@ -1,13 +1,32 @@
 """`--encoder raw`: the waveform or the sampled frames themselves."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
+from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE, AudioSettings
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.rows import FEATURES, Arrays
+from emocause.data.storage.units import Unit
+from emocause.extract.encoders.base import WHOLE_PICTURE, BuiltInEncoder, Choice
+from emocause.extract.shards import TYPICAL_SECONDS
 
-from emocause.extract.encoders.base import Arrays
-from emocause.extract.media.pictures import Frames
 
+class RawEncoder(BuiltInEncoder):
+    kind = "raw"
 
-class RawEncoder:
-    def encode(self, inputs: Sequence[np.ndarray | Frames]) -> list[Arrays]:
-        return [{"features": x.pictures[x.order] if isinstance(x, Frames) else x} for x in inputs]
+    @classmethod
+    def recipe_for(cls, choice: Choice) -> Recipe:
+        if choice.modality == "text":
+            return super().recipe_for(choice)
+        settings = AudioSettings() if choice.modality == "audio" else WHOLE_PICTURE
+        return Recipe(choice.modality, cls.kind, cls.kind, pooling="none", preprocessing=settings)
+
+    def row_bytes(self, unit: Unit) -> float:
+        if self.modality == "video":
+            return FRAMES * math.prod(WHOLE_PICTURE.size) * 3
+        media = unit.utterances[0].media
+        return 4 * SAMPLE_RATE * (media.end - (media.start or 0) if media.end else TYPICAL_SECONDS)
+
+    def encode(self, inputs: Sequence[Any]) -> list[Arrays]:
+        return [{FEATURES: x.pictures[x.order] if self.modality == "video" else x} for x in inputs]

@@ -1,3 +1,1 @@
 """Language models that name an utterance's emotion: PetKaz's first stage."""
-
-NAME = "labels"

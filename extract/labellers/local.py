@@ -1,21 +1,20 @@
-"""A local Hugging Face language model, scored by the likelihood of each label."""
+"""Labels from a language model that runs here, as it was published or as tune-labeller left it."""
 
-import threading
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
-from emocause.data.storage.recipe import Recipe, Unit
-from emocause.extract.encoders.base import Arrays
-from emocause.extract.labellers.prompts import Prompt
-from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
-from emocause.extract.pretrained.library import load_model, load_tokenizer
-from emocause.extract.recipes import TUNED_SETTINGS
-from emocause.runtime.devices import Runtime
+from emocause.data.storage.preprocessing import PromptSettings
+from emocause.data.storage.units import Unit
+from emocause.extract.encoders.base import BuiltInEncoder
+from emocause.extract.pretrained.checkpoints import fetch
+from emocause.extract.pretrained.tuned import read_tuning
 from emocause.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from emocause.runtime.devices import Runtime
 
 ADAPTER = "adapter-{}"
 
@@ -28,104 +27,33 @@ def import_peft() -> Any:
     return peft
 
 
-class Scorer:
-    """Encoder-decoder or causal. Labels that are one token long, as most are, share one pass."""
-
-    def __init__(self, checkpoint: Checkpoint, prompt: Prompt, runtime: Runtime) -> None:
-        self._prompt, self._runtime = prompt, runtime
-        self._tokenizer = load_tokenizer(checkpoint)
-        self._tokenizing = threading.Lock()
-        self._two_part = bool(checkpoint.settings().get("is_encoder_decoder"))
-        loader = "AutoModelForSeq2SeqLM" if self._two_part else "AutoModelForCausalLM"
-        self.model = load_model(checkpoint, "answering prompts", loader).to(runtime.device)
-        if runtime.precision == "bf16":  # once, rather than by autocast at every call
-            for module in self.model.modules():
-                if isinstance(module, nn.Linear):
-                    module.weight = nn.Parameter(module.weight.bfloat16(), requires_grad=False)
-        for module in self.model.modules():
-            if type(getattr(module, "act", None)).__name__ == "NewGELUActivation":
-                module.act = nn.GELU("tanh")  # the same function in one pass, not eight
-        self._chat = not self._two_part and bool(self._tokenizer.chat_template)
-        space = "" if self._two_part or self._chat else " "
-        answers = [self._tokenizer(space + label, add_special_tokens=False)["input_ids"] for label in prompt.labels]
-        if any(a is not b and a == b[: len(a)] for a in answers for b in answers):  # "joy" would outscore "joyful"
-            answers = [[*answer, self._tokenizer.eos_token_id] for answer in answers]
-        self._answers = answers
-        stems = {tuple(answer[:-1]) for answer in answers}
-        self._stems = sorted(s for s in stems if not any(t != s and t[: len(s)] == s for t in stems))
-
-    def _ids(self, units: Sequence[Unit]) -> list[list[int]]:
-        with self._tokenizing:
-            if self._chat:
-                conversations = [self._prompt.messages(unit) for unit in units]
-                return self._tokenizer.apply_chat_template(conversations, add_generation_prompt=True)["input_ids"]
-            return self._tokenizer([self._prompt.text(unit) for unit in units])["input_ids"]
-
-    def _padded(self, sequences: Sequence[Sequence[int]], side: str) -> tuple[Tensor, Tensor]:
-        tensors = [torch.tensor(sequence) for sequence in sequences]
-        ids = nn.utils.rnn.pad_sequence(tensors, True, -1, side).to(self._runtime.device)
-        return ids.clamp(min=0), (ids >= 0).long()
-
-    def _next_tokens(self, prompts: Sequence[Sequence[int]], model: Any) -> list[Tensor]:
-        """For each stem, logits [prompts, stem + 1, vocabulary]."""
-        if self._two_part:
-            ids, mask = self._padded(prompts, "right")
-            encoded = model.get_encoder()(input_ids=ids, attention_mask=mask)
-            starts = (ids.new_tensor([model.config.decoder_start_token_id, *stem]) for stem in self._stems)
-            shared = {"encoder_outputs": encoded, "attention_mask": mask, "use_cache": False}
-            return [model(decoder_input_ids=start.expand(len(ids), -1), **shared).logits for start in starts]
-        logits = []
-        for stem in self._stems:
-            ids, mask = self._padded([[*prompt, *stem] for prompt in prompts], "left")
-            if ids.shape[1] > getattr(model.config, "max_position_embeddings", ids.shape[1]):
-                raise InputError(
-                    f"A prompt has {ids.shape[1]} tokens, more than the model takes. Choose another model."
-                )
-            given = {
-                "input_ids": ids,
-                "attention_mask": mask,
-                "position_ids": (mask.cumsum(1) - 1).clamp(min=0),
-            }
-            logits.append(model(**given, use_cache=False, logits_to_keep=len(stem) + 1).logits)
-        return logits
-
-    def __call__(self, units: Sequence[Unit]) -> Tensor:
-        """[units, labels]: log probabilities, normalised over the labels."""
-        with self._runtime.autocast():
-            by_stem = self._next_tokens(self._ids(units), self.model)
-        logs = [logits.float().log_softmax(-1) for logits in by_stem]
-        scores = []
-        for answer in self._answers:
-            found = next(x for stem, x in zip(self._stems, logs) if stem[: len(answer) - 1] == tuple(answer[:-1]))
-            scores.append(found[:, range(len(answer)), answer].sum(1))
-        return torch.stack(scores, 1).log_softmax(1)
-
-
-class LocalLabeller:
+class LocalLabeller(BuiltInEncoder):
     """A tuned folder has an adapter for each fold. A row is scored by those that were not tuned on it."""
 
-    def __init__(self, recipe: Recipe, runtime: Runtime) -> None:
-        checkpoint, prompt = fetch(recipe.encoder, recipe.revision), Prompt.of(recipe)
-        if "tuned_on" not in recipe.preprocessing:
-            self._members: list[tuple[Scorer, set[tuple[str, ...]]]] = [(Scorer(checkpoint, prompt, runtime), set())]
+    kind = "language model"
+
+    def load(self, runtime: "Runtime") -> None:
+        from emocause.extract.labellers.likelihood import Scorer
+
+        checkpoint, prompt = fetch(self.recipe.encoder, self.recipe.revision), self.recipe.settings(PromptSettings)
+        tuning = read_tuning(checkpoint.folder)
+        self._scorers: list[tuple[Scorer, set[tuple[str, ...]]]] = []
+        if tuning is None:
+            self._scorers.append((Scorer(checkpoint, prompt, runtime), set()))
             return
-        about = checkpoint.settings(TUNED_SETTINGS)
-        base = fetch(about["base"], about["base_revision"])
-        self._members = []
-        for number, seen in enumerate(about["folds"]):
-            scorer = Scorer(base, prompt, runtime)
+        for number, tuned_on in enumerate(tuning.folds):
+            scorer = Scorer(fetch(tuning.base, tuning.base_revision), prompt, runtime)
             adapted = import_peft().PeftModel.from_pretrained(scorer.model, checkpoint.folder / ADAPTER.format(number))
             with warnings.catch_warnings(action="ignore"):  # that embeddings are untied, which matters only to saving
                 scorer.model = adapted.merge_and_unload().eval()
-            self._members.append((scorer, set(map(tuple, seen))))
+            self._scorers.append((scorer, set(map(tuple, tuned_on))))
 
-    @torch.inference_mode()
-    def encode(self, inputs: Sequence[Unit]) -> list[Arrays]:
-        votes: list[list[Tensor]] = [[] for _ in inputs]
-        for scorer, seen in self._members:
-            unseen = [
-                at for at, unit in enumerate(inputs) if (unit.conversation.split, unit.conversation.id) not in seen
-            ]
-            for at, scores in zip(unseen, scorer([inputs[at] for at in unseen]).cpu() if unseen else ()):
-                votes[at].append(scores)
-        return [{"features": torch.stack(v).mean(0, keepdim=True).log_softmax(1).numpy()} if v else {} for v in votes]
+    def encode(self, inputs: Sequence[Unit]) -> list[np.ndarray | None]:
+        votes: list[list[np.ndarray]] = [[] for _ in inputs]
+        for scorer, tuned_on in self._scorers:
+            unseen = [at for at, unit in enumerate(inputs) if unit.keys[0][:2] not in tuned_on]
+            if unseen:
+                for at, scores in zip(unseen, scorer([inputs[at] for at in unseen]).cpu().numpy()):
+                    votes[at].append(scores)
+        means = [np.mean(scores, 0) if scores else None for scores in votes]
+        return [None if mean is None else mean - np.logaddexp.reduce(mean) for mean in means]

@@ -1,18 +1,20 @@
 """Pretrained checkpoints, by hub id or folder, pinned to one revision."""
 
-import itertools
 import json
 import os
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest, file_digest
 
-_SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]
-_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the second only where the first is lacking
+SETTINGS_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
+# Named in full, since some models offer variants such as model.fp32-*.safetensors, at twice the size.
+_SAFETENSORS = ("model.safetensors", "model-*.safetensors", "model.safetensors-*.safetensors")
+_PYTORCH = ("pytorch_model.bin", "pytorch_model-*.bin")
 
 
 @dataclass(frozen=True)
@@ -21,50 +23,89 @@ class Checkpoint:
     folder: Path
     revision: str
 
+    def has(self, file: str) -> bool:
+        return (self.folder / file).is_file()
+
     def settings(self, file: str = "config.json") -> dict[str, Any]:
         try:
             return json.loads((self.folder / file).read_bytes())
         except (FileNotFoundError, ValueError):
             raise InputError(f"{self.name} has no valid {file}, so it is no Hugging Face or timm model.") from None
 
+    def processor_settings(self) -> dict[str, Any]:
+        """How sound or pictures are prepared; empty for a text model. transformers 5 nests them in another file."""
+        nested = self.settings("processor_config.json") if self.has("processor_config.json") else {}
+        for part in ("feature_extractor", "audio_processor", "image_processor"):
+            if part in nested:
+                return nested[part]
+        return self.settings("preprocessor_config.json") if self.has("preprocessor_config.json") else {}
+
+    def weight_files(self) -> list[Path]:
+        return _matching(self.folder, _SAFETENSORS) or _matching(self.folder, _PYTORCH)
+
 
 def fetch(name: str, revision: str = "", weights: bool = True) -> Checkpoint:
     """Find or download a checkpoint. Offline, the cached copy serves."""
     if os.path.isdir(name):
-        folder = Path(os.path.abspath(name))
-        files = sorted(f for pattern in (*_SETTINGS, "*.safetensors", "*.bin") for f in folder.glob(pattern))
-        found = digest([(file.name, file_digest(file)) for file in files])
-        if revision and found != revision:
-            raise InputError(
-                f"{folder} has changed since features were made with it. "
-                "Restore it, or extract again with --encoder and --overwrite."
-            )
-        return Checkpoint(str(folder), folder, found)
+        return _in_folder(Path(os.path.abspath(name)), revision)
     if name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"{name}: there is no such model folder. Give its present path, or a hub id.")
-    folder = _download(name, revision or None, weights)
+    # A pinned revision that is in the cache needs no network, which a compute node would wait for in vain.
+    folder = _from_hub(name, revision, weights, offline=True) if revision else None
+    folder = folder or _from_hub(name, revision, weights, offline=False)
+    if folder is None:
+        raise InputError(f'"{name}" has no PyTorch or safetensors weights. Choose another model.')
     return Checkpoint(name, folder, folder.name)
 
 
-def _download(name: str, revision: str | None, with_weights: bool) -> Path:
+def _matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted(file for pattern in patterns for file in folder.glob(pattern))
+
+
+def _in_folder(folder: Path, revision: str) -> Checkpoint:
+    files = _matching(folder, (*SETTINGS_FILES, "*.safetensors", "*.bin"))
+    found = digest([(file.name, _digest_at(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files])
+    if revision and found != revision:
+        raise InputError(
+            f"{folder} has changed since features were made with it. "
+            "Restore it, or extract again with --encoder and --overwrite."
+        )
+    return Checkpoint(str(folder), folder, found)
+
+
+@cache
+def _digest_at(file: Path, size: int, changed: int) -> str:
+    """A run asks for one folder several times, and its weights take seconds to hash."""
+    return file_digest(file)
+
+
+def _from_hub(name: str, revision: str, with_weights: bool, offline: bool) -> Path | None:
     from huggingface_hub import snapshot_download
 
-    try:
-        # A pinned revision that is in the cache needs no network, which a compute node would wait for in vain.
-        for offline, weights in itertools.product((True, False) if revision else (False,), _WEIGHTS):
-            patterns = [*_SETTINGS, weights] if with_weights else _SETTINGS
-            options: dict[str, Any] = {
-                "allow_patterns": patterns,
-                "ignore_patterns": "*/*",
-                "local_files_only": offline,
-            }
-            with suppress(FileNotFoundError) if offline else nullcontext():
-                folder = Path(snapshot_download(name, revision=revision, **options))
-                if not with_weights or any(folder.glob(weights)):
-                    return folder
-    except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
-        raise InputError(
-            f'Could not get the model "{name}" ({type(error).__name__}). Check the name, or give a folder. '
-            "For a machine with no internet, first run extract-features --prepare on one that shares HF_HOME."
-        ) from None
-    raise InputError(f'"{name}" has no PyTorch or safetensors weights. Choose another model.')
+    for weights in (_SAFETENSORS, _PYTORCH) if with_weights else ((),):
+        wanted = [*SETTINGS_FILES, *weights]
+        try:
+            with suppress(*([FileNotFoundError] if offline else [])):
+                place = snapshot_download(
+                    name,
+                    revision=revision or None,
+                    allow_patterns=wanted,
+                    ignore_patterns="*/*",
+                    local_files_only=offline,
+                )
+                if not with_weights or _matching(Path(place), weights):
+                    return Path(place)
+        except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
+            raise InputError(f'Could not get the model "{name}"{_advice(name, error)}') from None
+    return None
+
+
+def _advice(name: str, error: Exception) -> str:
+    from huggingface_hub.errors import GatedRepoError
+
+    if isinstance(error, GatedRepoError) or isinstance(error.__cause__, GatedRepoError):
+        return f": it is gated. Accept its terms at https://huggingface.co/{name}, and log in with `hf auth login`."
+    return (
+        f" ({type(error).__name__}). Check the name, or give a folder. "
+        "For a machine with no internet, first run extract-features --prepare on one that shares HF_HOME."
+    )

@@ -1,4 +1,4 @@
-"""Loading checkpoints through transformers: quietly, whole, and without running a model's own code."""
+"""Loading checkpoints through transformers: whole, and without running code from the hub."""
 
 from typing import Any
 
@@ -6,32 +6,32 @@ import torch
 import transformers
 
 from emocause.extract.pretrained.checkpoints import Checkpoint
-from emocause.runtime.errors import InputError
+from emocause.runtime.errors import InputError, brief
+from emocause.runtime.process import is_taken_over
 
-_UNUSED = (
-    "pooler.",
-    "masked_spec_embed",
-    "mask_token",
-    "num_batches_tracked",
-)  # no feature passes through these
+# No feature passes through these.
+_UNUSED = ("pooler.", "masked_spec_embed", "mask_token", "num_batches_tracked")
+_ENCODER_LOADERS = ("AutoModel", "AutoModelForTextEncoding")
 
 
 def load_part(loader: str, checkpoint: Checkpoint, purpose: str, **options: Any) -> Any:
     """`loader` names an Auto class of transformers."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    if is_taken_over():
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
     try:
         return getattr(transformers, loader).from_pretrained(checkpoint.folder, trust_remote_code=False, **options)
     except Exception as error:  # each architecture and weight format raises its own kinds
-        detail = str(error).strip().split("\n")[0][:200]
         raise InputError(
-            f"{checkpoint.name} cannot be loaded for {purpose} ({detail}). Choose another model."
+            f"{checkpoint.name} cannot be loaded for {purpose} ({brief(error)}). Choose another model."
         ) from None
 
 
 def load_model(checkpoint: Checkpoint, purpose: str, loader: str = "AutoModel") -> Any:
-    model, report = load_part(loader, checkpoint, purpose, dtype=torch.float32, output_loading_info=True)
-    encoder_only = loader == "AutoModel"
+    # Left to itself, transformers fetches compiled kernels from the hub as soon as a model on a GPU is trained.
+    options = {"dtype": torch.float32, "output_loading_info": True, "use_kernels": False}
+    model, report = load_part(loader, checkpoint, purpose, **options)
+    encoder_only = loader in _ENCODER_LOADERS
     unused = (*_UNUSED, "decoder.") if encoder_only else _UNUSED
     if missing := sorted(name for name in report["missing_keys"] if not any(part in name for part in unused)):
         raise InputError(

@@ -1,29 +1,26 @@
 """The output folder of a tuning run, which is never overwritten and never made twice."""
 
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from emocause.data import spelling
 from emocause.data.corpus import Conversation
-from emocause.extract.recipes import TUNED_SETTINGS
+from emocause.extract.pretrained.tuned import read_tuning
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest
 
 log = logging.getLogger("emocause")
 
 
-def identity_of(learned: Sequence[Conversation], judged: Sequence[Conversation], settings: object) -> str:
-    def content(conversations: Sequence[Conversation]) -> object:
-        return [(c.id, c.causes, [(u.speaker, u.text, u.emotion) for u in c.utterances]) for c in conversations]
-
-    return digest(content(learned), content(judged), settings)
+def identity_of(train: Sequence[Conversation], dev: Sequence[Conversation], settings: object) -> str:
+    return digest([(c.split, c.labels) for c in train], [c.labels for c in dev], spelling.rules_digest(), settings)
 
 
 def already_tuned(output: Path, identity: str) -> bool:
     """True if `output` is the result of this very run. Refuses to touch anything else that is there."""
-    about = output / TUNED_SETTINGS
-    if about.is_file() and json.loads(about.read_bytes()).get("identity") == identity:
+    tuning = read_tuning(output)
+    if tuning and tuning.identity == identity:
         log.info("%s is already tuned with this data and these settings.", output)
         return True
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):

@@ -1,14 +1,25 @@
-"""The systems: each is a module and a settings value on the one trainer."""
+"""The systems: each is one class on the one trainer. They are named here without importing torch, for --help."""
 
-from emocause.train.systems.base import System
-from emocause.train.systems.joint import Joint
-from emocause.train.systems.lastresort import Utterance, WithBiLSTM, WithBiLSTMAndCRF
-from emocause.train.systems.petkaz import PetKaz
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-SYSTEMS: dict[str, type[System]] = {
-    "joint": Joint,
-    "utterance": Utterance,
-    "bilstm": WithBiLSTM,
-    "bilstm-crf": WithBiLSTMAndCRF,
-    "petkaz": PetKaz,
+from emocause.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from emocause.train.systems.base import System
+
+SYSTEMS = {
+    "joint": "joint.Joint",
+    "utterance": "lastresort.UtteranceBaseline",
+    "bilstm": "lastresort.BiLSTMBaseline",
+    "bilstm-crf": "lastresort.BiLSTMCRFBaseline",
+    "petkaz": "petkaz.PetKaz",
 }
+DEFAULT_SYSTEM = next(iter(SYSTEMS))
+
+
+def system_named(name: str) -> type["System"]:
+    if name not in SYSTEMS:
+        raise InputError(f'Unknown system "{name}". Choose from: {", ".join(SYSTEMS)}.')
+    module, _, cls = SYSTEMS[name].partition(".")
+    return getattr(import_module(f"{__name__}.{module}"), cls)

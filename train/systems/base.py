@@ -1,15 +1,18 @@
 """What the trainer asks of a system."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emocause.train.examples import OFFSETS, REACH, Batch, Examples
+from emocause.runtime.errors import InputError
+from emocause.train.examples import Examples
+from emocause.train.labels import OFFSETS, REACH
 from emocause.train.loop import Trainer
+from emocause.train.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,6 @@ class Shape:
     width: int
     labels: Sequence[str] = ()
     tuned: bool = False  # whether it carries stage heads
-
-
-@dataclass(frozen=True)
-class Options:
-    paper_settings: bool = False
-    members: int = 1
 
 
 @dataclass(frozen=True)
@@ -45,43 +42,32 @@ class Probabilities:
         return self.cause * chosen[:, None] * kept[..., None]
 
 
-class System(nn.Module):
-    """`threshold` is the pair probability to pass, or None to choose it on dev."""
+class System(nn.Module, ABC):
+    """Subclass it for a system of your own: build the layers in `__init__`, and write `fit` and `predict`."""
 
-    preset: str | None = None
-    threshold: float | None = 0.5
-    finds_spans = False
-    has_candidate_stage = True
+    defaults: ClassVar[Settings] = Settings()
+    paper_settings: ClassVar[Mapping[str, Any]] = {}  # where its paper's own code differs from the defaults
+    preset: ClassVar[str | None] = None  # the extraction preset whose stores it prefers
+    takes_labels_store: ClassVar[bool] = False  # whether it predicts from label-emotions' store, and trains without
+    is_cascade: ClassVar[bool] = False  # whether each stage decides at one half; else thresholds are chosen on dev
+    has_candidate_stage: ClassVar[bool] = False
 
-    def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], options: Options) -> None:
+    def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], settings: Any) -> None:
         super().__init__()
-        self.shapes, self.emotions, self.options = shapes, emotions, options
+        self.shapes, self.emotions, self.settings = shapes, emotions, settings
 
-    def fit(self, train: Examples, dev: Examples, trainer: Trainer, heads: Mapping[str, Mapping[str, Tensor]]) -> None:
-        """`heads` holds, by store, the weights that were tuned together with its encoder."""
-        raise NotImplementedError
+    @classmethod
+    def settings_with(cls, changes: Mapping[str, Any], as_in_paper: bool = False) -> Settings:
+        if as_in_paper and not cls.paper_settings:
+            raise InputError("--paper-settings is for a paper's system. Choose one with --system.")
+        return cls.defaults.changed({**(cls.paper_settings if as_in_paper else {}), **changes})
 
-    def predict(self, examples: Examples, calm: bool = False) -> Probabilities:
-        raise NotImplementedError
+    @abstractmethod
+    def fit(self, train: Examples, dev: Examples, trainer: Trainer) -> None:
+        """Hand each `Stage` to `trainer.fit`, which saves and resumes it."""
+
+    @abstractmethod
+    def predict(self, examples: Examples) -> Probabilities: ...
 
     def pair_probabilities(self, probabilities: Probabilities) -> Tensor:
-        return probabilities.cascade()
-
-
-@torch.no_grad()
-def gather(examples: Examples, forward: Callable[[Batch], Sequence[Tensor]], calm: bool = False) -> list[Tensor]:
-    """Run every window, and put each row's outputs, from the window that owns it, in the examples' order."""
-    outputs: list[Any] = []
-    for batch in examples.in_order(calm=calm):
-        parts = forward(batch)
-        outputs = outputs or [part.new_zeros(examples.count, *part.shape[1:]) for part in parts]
-        for output, part in zip(outputs, parts):
-            output[batch.rows[batch.owned]] = part[batch.owned]
-    return outputs
-
-
-def band(chosen: Tensor, values: Tensor) -> Tensor:
-    """Values for the true cells of `chosen` [n, OFFSETS] -> [n, OFFSETS, ...], zero elsewhere."""
-    spread = values.new_zeros(*chosen.shape, *values.shape[1:])
-    spread[chosen] = values
-    return spread
+        return probabilities.cascade() if self.is_cascade else probabilities.product()

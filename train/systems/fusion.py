@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emocause.train.examples import OFFSETS, Examples
+from emocause.train.labels import OFFSETS, Labels
 from emocause.train.layers import binary_loss
 from emocause.train.systems.base import Probabilities
 
@@ -62,54 +62,59 @@ class Fusion(nn.Module):
             (opinions.cause - self.cause_prior[:, None, None]) * present[:, None, None],
         )
 
-    def forward(self, opinions: Opinions, near: Tensor) -> Probabilities:
+    def logits(self, opinions: Opinions) -> tuple[Tensor, Tensor, Tensor]:
         weights = self.weights[self._combination(opinions.present)]
         emotion, candidate, cause = (
             torch.einsum("n...s,ns->n...", evidence, weights[:, stage])
             for stage, evidence in enumerate(self._evidence(opinions))
         )
+        return emotion + self.emotion_prior, candidate + self.candidate_prior, cause + self.cause_prior[:, None]
+
+    def forward(self, opinions: Opinions, reachable: Tensor) -> Probabilities:
+        emotion, candidate, cause = self.logits(opinions)
         return Probabilities(
-            (emotion + self.emotion_prior).softmax(1),
-            (candidate + self.candidate_prior).sigmoid(),
-            (cause + self.cause_prior[:, None]).sigmoid() * (near & self.in_reach)[..., None],
+            emotion.softmax(1), candidate.sigmoid(), cause.sigmoid() * (reachable & self.in_reach)[..., None]
         )
 
-    def fit(self, train: Examples, dev: Examples, spellings: Sequence[Opinions]) -> None:
-        """`spellings` are the stores' opinions of dev, once for each way of writing it."""
+    def fit(self, train: Labels, dev: Labels, variants: Sequence[Opinions]) -> None:
+        """`variants` are the stores' opinions of dev, once for each way of writing it."""
         self._fit_priors(train)
-        emotion, candidate, cause = (torch.cat(parts) for parts in zip(*map(self._evidence, spellings)))
-        row = torch.arange(dev.count, device=dev.device).repeat(len(spellings))
+        emotion, candidate, cause = (torch.cat(parts) for parts in zip(*map(self._evidence, variants)))
+        row = torch.arange(len(dev.emotion), device=dev.emotion.device).repeat(len(variants))
         gold = dev.emotion[row]
-        available = self._combination(spellings[0].present)[row]
+        available = self._combination(variants[0].present)[row]
         for combination in range(1, len(self.weights)):
             used = (self.bits & combination) > 0
             usable = (available & combination) == combination
-            labelled, linked = usable & (gold >= 0), usable & dev.linked[row]
-            at, column = (dev.near[row] & (linked & (gold > 0))[:, None]).nonzero(as_tuple=True)
-            choice = partial(F.cross_entropy, reduction="sum")
+            with_emotion, with_causes = usable & (gold >= 0), usable & dev.has_cause_labels[row]
+            at, column = (dev.trainable_pairs[row] & usable[:, None]).nonzero(as_tuple=True)
             stages: list[tuple[Tensor, Tensor, Tensor, Loss]] = [
-                (emotion[labelled], self.emotion_prior, gold[labelled], choice),
-                (candidate[linked], self.candidate_prior, dev.candidate[row][linked], binary_loss),
                 (
-                    cause[at, column, gold[at]],
-                    self.cause_prior[column],
-                    dev.causes[row[at], column],
-                    binary_loss,
+                    emotion[with_emotion],
+                    self.emotion_prior,
+                    gold[with_emotion],
+                    partial(F.cross_entropy, reduction="sum"),
                 ),
+                (candidate[with_causes], self.candidate_prior, dev.candidate[row][with_causes], binary_loss),
+                (cause[at, column, gold[at]], self.cause_prior[column], dev.causes[row[at], column], binary_loss),
             ]
             for stage, (evidence, prior, targets, loss) in enumerate(stages):
                 kept = _informative(used, evidence, prior, targets, loss)
                 self.weights[combination, stage, kept] = _best_weights(evidence[..., kept], prior, targets, loss)
 
-    def _fit_priors(self, train: Examples) -> None:
+    def _fit_priors(self, train: Labels) -> None:
         counts = torch.bincount(train.emotion[train.emotion >= 0], minlength=len(self.emotion_prior)) + 0.5
         self.emotion_prior = (counts / counts.sum()).log()
-        self.candidate_prior = ((train.candidate[train.linked].sum() + 0.5) / (train.linked.sum() + 1)).logit()[None]
-        paired = train.linked & (train.emotion > 0)
-        self.cause_prior = ((train.causes[paired].sum(0) + 0.01) / (train.near[paired].sum(0) + 1)).logit()
-        # The networks' scores mean nothing further away than any cause that they have seen.
-        seen = train.causes[paired].any(0)
-        self.in_reach = (seen.cumsum(0) > 0) & (seen.flip(0).cumsum(0).flip(0) > 0)
+        candidates = train.candidate[train.has_cause_labels]
+        self.candidate_prior = ((candidates.sum() + 0.5) / (len(candidates) + 1)).logit()[None]
+        causes = train.causes & train.trainable_pairs
+        self.cause_prior = ((causes.sum(0) + 0.01) / (train.trainable_pairs.sum(0) + 1)).logit()
+        self.in_reach = spanning(causes.any(0))
+
+
+def spanning(seen: Tensor) -> Tensor:
+    """From the first true offset to the last. The networks' scores mean nothing further away than any cause seen."""
+    return (seen.cumsum(0) > 0) & (seen.flip(0).cumsum(0).flip(0) > 0)
 
 
 def _informative(used: Tensor, evidence: Tensor, prior: Tensor, targets: Tensor, loss: Loss) -> Tensor:

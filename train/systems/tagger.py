@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emocause.train.evaluation import weighted_f1
-from emocause.train.examples import UNLABELLED, Batch, Examples
-from emocause.train.inputs import Standardiser
-from emocause.train.layers import BiLSTM, Dropout, binary_loss
+from emocause.train.examples import Batch, Examples
+from emocause.train.labels import UNLABELLED
+from emocause.train.layers import BiLSTM, Dropout, Standardiser, binary_loss
 from emocause.train.loop import Schedule, Stage
-from emocause.train.systems.base import Shape, gather
+from emocause.train.stage_scores import weighted_f1
+from emocause.train.systems.base import Shape
 from emocause.train.systems.crf import CRF
 
 
@@ -34,12 +34,9 @@ class Concatenation(nn.Module):
     def forward(self, examples: Examples, batch: Batch) -> Tensor:
         parts = []
         for (name, width), standardise in zip(self._widths.items(), self.standardisers):
-            if given := examples.inputs.get(name):
-                present = given.present[batch.rows, None]
-                parts += [
-                    self.dropout(standardise(given.take(batch.rows, batch.calm))).mul_(present),
-                    ~present,
-                ]
+            if name in examples.inputs:
+                values, present = examples.features(name, batch)
+                parts += [self.dropout(standardise(values)).mul_(present[:, None]), ~present[:, None]]
             else:
                 parts.append(F.pad(torch.ones(len(batch.rows), 1, device=examples.device), (width, 0)))
         return torch.cat([part.float() for part in parts], 1)
@@ -48,10 +45,18 @@ class Concatenation(nn.Module):
 class Tagger(nn.Module):
     """A dense layer on each utterance alone, or with `layers` > 0 a BiLSTM over the conversation."""
 
-    def __init__(self, features: Concatenation, outputs: int, hidden: int, layers: int = 0, crf: bool = False) -> None:
+    def __init__(
+        self,
+        features: Concatenation,
+        outputs: int,
+        hidden: int,
+        layers: int = 0,
+        crf: bool = False,
+        dropout: float = 0.3,
+    ) -> None:
         super().__init__()
         self.features = features
-        self.lstm = BiLSTM(features.width, hidden, layers, dropout=0.3) if layers else None
+        self.lstm = BiLSTM(features.width, hidden, layers, dropout) if layers else None
         self.dense = None if layers else nn.Sequential(nn.Linear(features.width, hidden), nn.ReLU())
         self.out = nn.Linear(2 * hidden if layers else hidden, outputs)
         self.crf = CRF(outputs) if crf else None
@@ -71,30 +76,31 @@ class Tagger(nn.Module):
                 return [F.one_hot(self.crf.viterbi(batch.pad(logits), batch.mask)[batch.mask], logits.shape[1]).float()]
             return [logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)]
 
-        return gather(examples, forward)[0]
+        return examples.gather(forward)[0]
 
     def emotion_stage(self, train: Examples, dev: Examples, schedule: Schedule) -> Stage:
         """Cross-entropy with inverse-frequency class weights, or the CRF's likelihood."""
-        counts = torch.bincount(train.emotion[train.emotion >= 0], minlength=self.out.out_features)
+        counts = torch.bincount(train.labels.emotion[train.labels.emotion >= 0], minlength=self.out.out_features)
         weights = counts.sum() / len(counts) / counts.clamp(min=1)
         has_input = torch.stack([given.present for given in train.inputs.values()]).any(0)
 
         def loss(batch: Batch) -> Tensor:
-            logits, gold = self(train, batch), batch.emotion.where(has_input[batch.rows], UNLABELLED)
+            logits, gold = self(train, batch), batch.labels.emotion.where(has_input[batch.rows], UNLABELLED)
             if self.crf is not None:
                 return -self.crf.log_likelihood(batch.pad(logits), batch.pad(gold), batch.mask).sum() / len(gold)
             return F.cross_entropy(logits, gold, weights, reduction="sum") / len(gold)
 
-        def judge() -> float:
-            return weighted_f1(dev.emotion, self.probabilities(dev).argmax(1), dev.emotion >= 0)
+        def dev_score() -> float:
+            return weighted_f1(dev.labels.emotion, self.probabilities(dev).argmax(1), dev.labels.emotion >= 0)
 
-        return Stage("emotion", self, schedule, partial(train.shuffled, schedule.batch_size), loss, judge)
+        return Stage("emotion", self, schedule, partial(train.shuffled, schedule.batch_size), loss, dev_score)
 
     def candidate_stage(self, train: Examples, dev: Examples, schedule: Schedule) -> Stage:
         def loss(batch: Batch) -> Tensor:
-            return binary_loss(self(train, batch)[batch.linked, 0], batch.candidate[batch.linked]) / len(batch.rows)
+            known = batch.labels.has_cause_labels
+            return binary_loss(self(train, batch)[known, 0], batch.labels.candidate[known]) / len(batch.rows)
 
-        def judge() -> float:
-            return weighted_f1(dev.candidate, self.probabilities(dev)[:, 0] > 0.5, dev.linked)
+        def dev_score() -> float:
+            return weighted_f1(dev.labels.candidate, self.probabilities(dev)[:, 0] > 0.5, dev.labels.has_cause_labels)
 
-        return Stage("candidate", self, schedule, partial(train.shuffled, schedule.batch_size), loss, judge)
+        return Stage("candidate", self, schedule, partial(train.shuffled, schedule.batch_size), loss, dev_score)

@@ -1,42 +1,31 @@
 """DINOv2's class token (Oquab et al., 2023)."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
+from torch import Tensor, cat
 from torch.nn import functional as F
 
-from emocause.extract.encoders.fast.blocks import Block, Dense
+from emocause.extract.encoders.fast.attention import attention_for
+from emocause.extract.encoders.fast.blocks import Block
+from emocause.extract.encoders.fast.layers import Dense, exact, layer_norm
+from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
 
 class Dinov2:
-    def __init__(self, model: Any, runtime: Runtime, size: Sequence[int]) -> None:
-        embeddings, projection = model.embeddings, model.embeddings.patch_embeddings.projection
-        self._patch, self._last_norm = model.config.patch_size, model.layernorm
-        self._project = Dense(projection.weight.permute(0, 2, 3, 1).flatten(1), projection.bias, runtime)
-        tokens = 1 + (size[0] // self._patch) * (size[1] // self._patch)
-        shape = embeddings.cls_token.expand(1, tokens, -1)
-        self._positions = embeddings.interpolate_pos_encoding(shape, *size).contiguous().clone()
-        self._positions[:, :1] += embeddings.cls_token
-        self._blocks = [
-            Block(
-                Dense.of([layer.attention.q_proj, layer.attention.k_proj, layer.attention.v_proj], runtime),
-                Dense.of([layer.attention.o_proj], runtime, scale=layer.layer_scale1.lambda1),
-                Dense.of([layer.mlp.fc1], runtime, gelu=True),
-                Dense.of([layer.mlp.fc2], runtime, scale=layer.layer_scale2.lambda1),
-                layer.norm1,
-                layer.norm2,
-                model.config.num_attention_heads,
-                norm_first=True,
-            )
-            for layer in model.encoder.layer
-        ]
-
-    @staticmethod
-    def fits(config: Any) -> bool:
-        return config.model_type == "dinov2" and config.hidden_act == "gelu" and not config.use_swiglu_ffn
+    def __init__(self, weights: Weights, config: Mapping[str, Any], runtime: Runtime, size: Sequence[int]) -> None:
+        if config["model_type"] != "dinov2" or config["hidden_act"] != "gelu" or config["use_swiglu_ffn"]:
+            raise Unrecognised(config["model_type"])
+        weights = weights.beside("embeddings.cls_token")
+        projection = weights.under("embeddings.patch_embeddings.projection")
+        self._patch = config["patch_size"]
+        self._project = Dense(projection["weight"].permute(0, 2, 3, 1).flatten(1), projection["bias"], runtime)
+        self._positions = exact(_positions(weights, [side // self._patch for side in size]), runtime)
+        layers = (weights.under(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"]))
+        self._blocks = [_block(layer, config, runtime) for layer in layers]
+        self._last_norm = layer_norm(weights.under("layernorm"), config["layer_norm_eps"], runtime)
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """[pictures, 3, height, width] -> [pictures, width]."""
@@ -45,9 +34,32 @@ class Dinov2:
         x = self._positions.repeat(count, 1, 1)
         x[:, 1:] += self._project(patches.reshape(count * (tokens - 1), -1)).view(count, tokens - 1, -1)
         x = x.flatten(0, 1)
+        attention = attention_for([tokens] * count, x.device)
         for block in self._blocks[:-1]:
-            x = block(x, [tokens] * count)
+            x = block(x, attention)
         return self._last_norm(_class_token_only(self._blocks[-1], x, count))
+
+
+def _positions(weights: Weights, grid: Sequence[int]) -> Tensor:
+    """[1, tokens, width]: the class token at its position, then the patches' positions, scaled to this grid."""
+    learned = weights["embeddings.position_embeddings"].float()
+    side = math.isqrt(learned.shape[1] - 1)
+    square = learned[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+    patches = F.interpolate(square, grid, mode="bicubic", align_corners=False).flatten(2).mT
+    return cat([learned[:, :1] + weights["embeddings.cls_token"], patches], 1)
+
+
+def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime) -> Block:
+    return Block(
+        Dense.of([layer.under(f"attention.attention.{part}") for part in ("query", "key", "value")], runtime),
+        Dense.of([layer.under("attention.output.dense")], runtime, scale=layer["layer_scale1.lambda1"]),
+        Dense.of([layer.under("mlp.fc1")], runtime, gelu=True),
+        Dense.of([layer.under("mlp.fc2")], runtime, scale=layer["layer_scale2.lambda1"]),
+        layer_norm(layer.under("norm1"), config["layer_norm_eps"], runtime),
+        layer_norm(layer.under("norm2"), config["layer_norm_eps"], runtime),
+        config["num_attention_heads"],
+        norm_first=True,
+    )
 
 
 def _class_token_only(block: Block, x: Tensor, count: int) -> Tensor:
@@ -55,4 +67,4 @@ def _class_token_only(block: Block, x: Tensor, count: int) -> Tensor:
     qkv = block.qkv(block.attention_norm(x))
     q, k, v = qkv.view(count, len(x) // count, 3, block.heads, -1).permute(2, 0, 3, 1, 4)
     x = x[:: len(x) // count] + block.out(F.scaled_dot_product_attention(q[:, :, :1], k, v).flatten(1))
-    return torch.add(x, block.down(block.up(block.forward_norm(x))))
+    return x + block.down(block.up(block.forward_norm(x)))

@@ -11,8 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emocause.extract.encoders.fast.blocks import Dense
+from emocause.extract.encoders.fast.layers import Dense
 from emocause.runtime.devices import Runtime
+
+
+def _dense(linear: nn.Linear, runtime: Runtime, gelu: bool = False) -> Dense:
+    return Dense(linear.weight, linear.bias, runtime, gelu)
 
 
 class _Pooled:
@@ -42,9 +46,9 @@ class _Block:
     def __init__(self, block: Any, runtime: Runtime) -> None:
         self._block, self._dtype = block, runtime.dtype
         self._q, self._k, self._v = (_Pooled(block.attn, which, runtime) for which in "qkv")
-        self._out = Dense.of([block.attn.proj], runtime)
-        self._up, self._down = Dense.of([block.mlp.fc1], runtime, gelu=True), Dense.of([block.mlp.fc2], runtime)
-        self._widen = block.shortcut_proj_attn and Dense.of([block.shortcut_proj_attn], runtime)
+        self._out = _dense(block.attn.proj, runtime)
+        self._up, self._down = _dense(block.mlp.fc1, runtime, gelu=True), _dense(block.mlp.fc2, runtime)
+        self._widen = block.shortcut_proj_attn and _dense(block.shortcut_proj_attn, runtime)
 
     def _position_tables(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For rows and for columns, [queries, head width, keys]; and each key's row and column, one-hot."""

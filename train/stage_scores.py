@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 
 from emocause.eval.metrics import Figures, label_tally
-from emocause.train.examples import Examples
+from emocause.train.labels import Labels
 
 NEGATIVES = 5  # for each positive pair
 
 
 def label_figures(gold: Tensor, predicted: Tensor, chosen: Tensor) -> Figures:
-    judged = list(zip(*(map(str, labels[chosen].long().tolist()) for labels in (gold, predicted))))
-    return label_tally([judged], sorted({label for both in judged for label in both})).weighted
+    compared = list(zip(*(map(str, labels[chosen].long().tolist()) for labels in (gold, predicted))))
+    return label_tally([compared], sorted({label for both in compared for label in both})).weighted
 
 
 def weighted_f1(gold: Tensor, predicted: Tensor, chosen: Tensor) -> float:
@@ -27,10 +27,12 @@ def with_sampled_negatives(possible: Tensor, causes: Tensor, generator: torch.Ge
     return chosen
 
 
-def pairing_figures(examples: Examples, cause: Tensor) -> Figures:
+def pairing_figures(labels: Labels, cause: Tensor) -> Figures:
     """On the gold emotions' true pairs and a fixed sample of false ones. `cause` is [N, OFFSETS(, emotions)]."""
-    if cause.ndim == 3:
-        cause = cause[torch.arange(examples.count, device=cause.device), :, examples.emotion.clamp(min=0)]
-    possible = examples.near & (examples.linked & (examples.emotion > 0))[:, None]
-    pairs = with_sampled_negatives(possible, examples.causes, torch.Generator().manual_seed(0))
-    return label_figures(examples.causes, cause > 0.5, pairs)
+    pairs = with_sampled_negatives(labels.trainable_pairs, labels.causes, torch.Generator().manual_seed(0))
+    return label_figures(labels.causes, (given_gold_emotion(cause, labels) if cause.ndim == 3 else cause) > 0.5, pairs)
+
+
+def given_gold_emotion(cause: Tensor, labels: Labels) -> Tensor:
+    """[N, OFFSETS, emotions] -> [N, OFFSETS]."""
+    return cause[torch.arange(len(cause), device=cause.device), :, labels.emotion.clamp(min=0)]

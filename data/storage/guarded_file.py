@@ -1,0 +1,30 @@
+"""A file for HDF5 to read through, which stops it short of the one kind of damage that makes it loop for ever."""
+
+import io
+import struct
+from typing import Any
+
+_HEAP = b"GCOL\x01\0\0\0"
+_HEADER = struct.Struct("<H6xQ")  # of an object in the heap: its number and size. The heap's own is as long.
+
+
+class GuardedFile(io.FileIO):
+    """Strings lie in "global heaps", which have no checksum. HDF5 never gets past a zeroed stretch of one."""
+
+    def readinto(self, buffer: Any) -> int | None:
+        start = self.tell()
+        count = super().readinto(buffer)
+        if memoryview(buffer)[: len(_HEAP)].tobytes() == _HEAP:
+            self._check_heap(start)
+        return count
+
+    def _check_heap(self, start: int) -> None:
+        self.seek(start)
+        _, heap_size = _HEADER.unpack(self.read(_HEADER.size))
+        at = _HEADER.size
+        heap = self.read(heap_size - at) if heap_size < 2**32 else b""
+        while at + _HEADER.size <= heap_size:
+            number, size = _HEADER.unpack_from(heap, at - _HEADER.size)
+            if number == 0 and at + size != heap_size:  # object 0 is the free space, which runs to the end
+                raise ValueError("a damaged heap")
+            at += _HEADER.size + (size + 7) // 8 * 8

@@ -1,0 +1,57 @@
+"""Merging a store's parts into the one file that readers open."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from emocause.data.corpus import Key
+from emocause.data.storage import hdf5
+from emocause.data.storage.parts import StoreFiles, row_identity, saved_rows
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.rows import Contents, Status, read_in_blocks, write_contents, write_rows
+from emocause.runtime.errors import InputError
+from emocause.runtime.locks import in_turn
+
+_ENTRY_BYTES = 300
+
+
+def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads: bytes | None = None) -> None:
+    """Write the whole store in the order of `wanted`, then delete its parts.
+
+    Rows that are not wanted are dropped, so the index may not change meanwhile.
+    """
+    with in_turn(files.index.path):
+        files.index.check_unchanged()
+        found = files.contents()
+        saved = saved_rows(found, recipe, wanted)
+        if len(saved) < len(wanted):
+            raise InputError(f"Another job has replaced the work on {files.path}. Run the command again.")
+        moves = defaultdict(list)
+        for place, row in enumerate(saved.values()):
+            if row.entry.status == Status.GOOD:
+                moves[row.file].append((row.position, place))
+        provenances = (c.provenance for c in found.values() if c.provenance and not c.recipe.differences(recipe))
+        with hdf5.writing_large(files.path, "store", scratch=files.folder) as store:
+            for path, moved in moves.items():
+                hdf5.need_room(files.path, path.stat().st_size * len(moved) / len(found[path].entries))
+                positions, places = zip(*moved)
+                for name, block, values in read_in_blocks(path, positions):
+                    write_rows(store, name, len(wanted), places[block], values)
+            hdf5.need_room(files.path, _ENTRY_BYTES * len(wanted) + len(heads or b""))
+            write_contents(store, Contents(recipe, [row.entry for row in saved.values()], next(provenances, {})))
+            if heads:
+                hdf5.write_numbers(store, "heads", np.frombuffer(heads, np.uint8))
+        for path in found.keys() - {files.path}:
+            path.unlink(missing_ok=True)
+    files.sweep()
+
+
+def would_drop_good_rows(found: Mapping[Path, Contents], recipe: Recipe, wanted: Mapping[Key, str]) -> bool:
+    kept = {row_identity(recipe, key, fingerprint) for key, fingerprint in wanted.items()}
+    for contents in found.values():
+        good = {row_identity(recipe, e.key, e.fingerprint) for e in contents.entries if e.status == Status.GOOD}
+        if good and (contents.recipe.differences(recipe) or not good <= kept):
+            return True
+    return False

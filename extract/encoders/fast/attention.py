@@ -1,0 +1,74 @@
+"""Attention within each of several sequences that lie end to end."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from emocause.extract.encoders.fast.layers import Layer
+
+_PLAIN_ATTENTION = 512  # tokens; past this the scores no longer fit the cache
+
+
+class Attention(Protocol):
+    def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
+        """[rows, 3 × width] -> [rows, width]. Rows after the last sequence come out as zeros.
+
+        `bias` takes the attention's input `x` as [sequences, length, width], and gives [sequences, heads, length, length].
+        """
+        ...
+
+
+def attention_for(lengths: Sequence[int], device: torch.device) -> Attention:
+    return ByLength(lengths) if device.type == "cpu" else InOneCall(lengths, device)
+
+
+class ByLength:
+    """Neighbouring sequences of equal length attend as one batch. A CPU then spends nothing on padding."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self._groups = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
+
+    def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
+        sizes = [count * length for count, length in self._groups]
+        spare = len(x) - sum(sizes)
+        outputs = []
+        for (count, length), part, inputs in zip(self._groups, qkv.split([*sizes, spare]), x.split([*sizes, spare])):
+            q, k, v = part.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
+            added = bias(inputs.view(count, length, -1)).to(q.dtype) if bias else None
+            outputs.append(_on_a_cpu(q, k, v, added).transpose(1, 2).reshape(count * length, -1))
+        return torch.cat([*outputs, qkv.new_zeros(spare, x.shape[1])])
+
+
+def _on_a_cpu(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+    """[sequences, heads, length, head width]. In bf16, two plain products beat the fused kernel."""
+    if q.dtype != torch.bfloat16 or q.shape[2] > _PLAIN_ATTENTION:
+        return F.scaled_dot_product_attention(q, k, v, bias)
+    # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
+    scores = (q * q.shape[-1] ** -0.5) @ (k - k.mean(2, keepdim=True)).contiguous().mT
+    return (scores if bias is None else scores + bias).softmax(-1) @ v.contiguous()
+
+
+class InOneCall:
+    """The sequences are padded for the attention alone. On a GPU, a call for each length would cost far more."""
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        sizes = torch.tensor(lengths)
+        place = torch.arange(max(lengths))
+        real = place < sizes[:, None]
+        starts = sizes.cumsum(0) - sizes
+        self._padded = (starts[:, None] + place).where(real, 0).to(device)  # [sequences, longest], into the rows
+        self._unpadded = real.flatten().nonzero()[:, 0].to(device)
+        self._mask = None if real.all() else real[:, None, None].to(device)
+
+    def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
+        q, k, v = qkv[self._padded].unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+        mask = self._mask
+        if bias:
+            added = bias(x[self._padded]).to(q.dtype)
+            mask = added if mask is None else added.masked_fill(~mask, -torch.inf)
+        attended = F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).reshape(-1, x.shape[1])
+        return F.pad(attended[self._unpadded], (0, 0, 0, len(x) - len(self._unpadded)))

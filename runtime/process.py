@@ -1,0 +1,28 @@
+"""Settings of the whole process. The commands make them; the library, which may be a guest, never does."""
+
+import ctypes
+import os
+import platform
+
+_taken_over = False
+
+
+def take_over() -> None:
+    """Let emocause set this process's memory and threads, for speed. Call it before torch is imported."""
+    global _taken_over
+    _taken_over = True
+    _keep_freed_memory()
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # threads that spin hold each other up on a busy machine
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+
+def is_taken_over() -> bool:
+    return _taken_over
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again can take a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, value in ((trim_threshold, 2**31 - 1), (top_pad, 2**26), (mmap_threshold, 2**25)):
+            ctypes.CDLL(None).mallopt(option, value)
