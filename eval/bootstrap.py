@@ -1,5 +1,7 @@
 """Uncertainty of weighted F1, by resampling whole conversations."""
 
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +41,19 @@ def interval(tally: Tally) -> tuple[float, float]:
 
 def compare(first: Tally, second: Tally) -> Comparison:
     """A paired, two-sided test: how often the resampled difference falls on the rarer side of zero."""
-    differences = _resampled(second) - _resampled(first)
+    return compare_runs([first], [second])
+
+
+def compare_runs(first: Sequence[Tally], second: Sequence[Tally]) -> Comparison:
+    """The same for the means of several seeds. The conversations are resampled in pairs, and each side's seeds apart."""
+    random = np.random.default_rng(1)
+
+    def resampled_mean(runs: Sequence[Tally]) -> np.ndarray:
+        drawn = random.integers(len(runs), size=(len(runs), RESAMPLES))
+        return np.take_along_axis(np.stack([_resampled(run) for run in runs]), drawn, 0).mean(0)
+
+    differences = resampled_mean(second) - resampled_mean(first)
     rarer = min((differences <= 0).sum(), (differences >= 0).sum())
     p_value = min(1.0, 2 * (int(rarer) + 1) / (RESAMPLES + 1))
-    return Comparison(second.weighted.f1 - first.weighted.f1, _middle(differences), p_value)
+    means = [statistics.mean(run.weighted.f1 for run in runs) for runs in (first, second)]
+    return Comparison(means[1] - means[0], _middle(differences), p_value)

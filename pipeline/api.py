@@ -3,26 +3,51 @@
 from emocause.data.corpus import Conversation, Pair, Utterance
 from emocause.data.readers import read_corpus as read
 from emocause.eval.scores import Scores
+from emocause.extract.encoders.base import Encoder
 from emocause.pipeline.extraction import extract
 from emocause.pipeline.features import Features, open_features
+from emocause.pipeline.grid.run import run_grid
+from emocause.pipeline.importing import import_features
 from emocause.pipeline.outputs import save_predictions
 from emocause.pipeline.prediction import Predictor
 from emocause.pipeline.scoring import score
 from emocause.runtime.errors import InputError
+from emocause.runtime.process import take_over as take_over_process
+from emocause.train.examples import Batch, Examples
 from emocause.train.fit import fit
+from emocause.train.labels import OFFSETS, band, pair_indices
+from emocause.train.loop import Stage, Trainer
+from emocause.train.settings import Settings
+from emocause.train.span_head import SpanSettings
+from emocause.train.systems.base import Probabilities, System
 
 __all__ = [
+    "OFFSETS",
+    "Batch",
     "Conversation",
+    "Encoder",
+    "Examples",
     "Features",
     "InputError",
     "Pair",
     "Predictor",
+    "Probabilities",
     "Scores",
+    "Settings",
+    "SpanSettings",
+    "Stage",
+    "System",
+    "Trainer",
     "Utterance",
+    "band",
     "extract",
     "fit",
+    "import_features",
     "open_features",
+    "pair_indices",
     "read",
+    "run_grid",
     "save_predictions",
     "score",
+    "take_over_process",
 ]

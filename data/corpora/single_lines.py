@@ -55,7 +55,7 @@ def xed(folder: Path, mirror: str | None = None) -> list[Line]:
     felt = [
         (text, _XED_LABELS[label]) for text, label in _table("en-annotated.tsv", folder, mirror) if label in _XED_LABELS
     ]
-    neutral = [(text, NEUTRAL) for _, text in _table("neu_en.txt", folder, mirror)]
+    neutral = [(text, NEUTRAL) for *_, text in _table("neu_en.txt", folder, mirror)]
     return [(_without_masks(text), emotion) for text, emotion in felt + neutral if len(text.split()) > 2]
 
 
@@ -86,7 +86,7 @@ def as_conversations(lines: Sequence[Line], split: str, rng: random.Random) -> l
 
 def _table(name: str, folder: Path, mirror: str | None) -> list[list[str]]:
     text = download(name, FILES[name], folder / name, mirror).read_text("utf-8")
-    return [line.split("\t") for line in text.split("\n") if line]
+    return [line.rstrip().split("\t") for line in text.split("\n") if line]
 
 
 def _without_masks(text: str) -> str:

@@ -21,9 +21,7 @@ from emocause.data.storage.rows import (
     Row,
     read_contents,
     read_recipe,
-    stacked,
-    write_contents,
-    write_rows,
+    write_store,
 )
 
 UNASKED = "its split was not asked for"
@@ -145,8 +143,4 @@ class PartWriter:
 
 
 def _write_part(folder: Path, recipe: Recipe, rows: Sequence[Row], provenance: Mapping[str, str]) -> None:
-    with hdf5.writing(folder / f"{time.time_ns():x}-{uuid.uuid4().hex}.h5", "store") as file:
-        for name in sorted({name for row in rows for name in row.arrays}):
-            positions = [at for at, row in enumerate(rows) if name in row.arrays]
-            write_rows(file, name, len(rows), positions, stacked(name, [rows[at].arrays[name] for at in positions]))
-        write_contents(file, Contents(recipe, [row.entry for row in rows], provenance))
+    write_store(folder / f"{time.time_ns():x}-{uuid.uuid4().hex}.h5", recipe, rows, provenance)

@@ -10,7 +10,7 @@ from emocause.data.corpus import Key
 from emocause.data.storage import hdf5
 from emocause.data.storage.parts import StoreFiles, row_identity, saved_rows
 from emocause.data.storage.recipe import Recipe
-from emocause.data.storage.rows import Contents, Status, read_in_blocks, write_contents, write_rows
+from emocause.data.storage.rows import Contents, Row, Status, read_in_blocks, write_contents, write_rows, write_store
 from emocause.runtime.errors import InputError
 from emocause.runtime.locks import in_turn
 
@@ -44,6 +44,17 @@ def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads:
             if heads:
                 hdf5.write_numbers(store, "heads", np.frombuffer(heads, np.uint8))
         for path in found.keys() - {files.path}:
+            path.unlink(missing_ok=True)
+    files.sweep()
+
+
+def publish_rows(files: StoreFiles, recipe: Recipe, rows: Sequence[Row], provenance: Mapping[str, str]) -> None:
+    """Replace the store, and any work towards it, by these rows."""
+    with in_turn(files.index.path):
+        files.index.check_unchanged()
+        parts = files.contents().keys() - {files.path}
+        write_store(files.path, recipe, rows, provenance)
+        for path in parts:
             path.unlink(missing_ok=True)
     files.sweep()
 

@@ -101,6 +101,15 @@ def write_contents(file: h5py.File, contents: Contents) -> None:
         file.create_dataset(FEATURES, (len(entries), 0, 0), np.float32)
 
 
+def write_store(path: Path, recipe: Recipe, rows: Sequence[Row], provenance: Mapping[str, str]) -> None:
+    """A store or a part, from rows that are all in memory."""
+    with hdf5.writing(path, "store") as file:
+        for name in sorted({name for row in rows for name in row.arrays}):
+            positions = [at for at, row in enumerate(rows) if name in row.arrays]
+            write_rows(file, name, len(rows), positions, stacked(name, [rows[at].arrays[name] for at in positions]))
+        write_contents(file, Contents(recipe, [row.entry for row in rows], provenance))
+
+
 def array_names(file: h5py.File) -> list[str]:
     names = (name for name in file if name not in ("rows", "status", "heads", "checksums"))
     return [name for name in names if file[name].size]

@@ -1,0 +1,1 @@
+"""`run-grid`: training and scoring systems × stores × settings × seeds, and comparing them."""
