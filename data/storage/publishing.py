@@ -1,7 +1,7 @@
 """Merging a store's parts into the one file that readers open."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
