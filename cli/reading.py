@@ -5,14 +5,46 @@ from collections.abc import Callable
 import click
 
 
+def _mapping(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for item in given:
+        key, equals, value = item.partition("=")
+        if not key or not equals:
+            raise click.BadParameter(f'write "{item}" as {option.metavar}.')
+        if mapping.setdefault(key, value) != value:
+            raise click.BadParameter(f'"{key}" is given twice. Keep one.')
+    return mapping
+
+
 def reading_options(function: Callable[..., None]) -> Callable[..., None]:
     options = [
+        click.option(
+            "--format",
+            metavar="NAME",
+            help="The files' layout, such as captions, transcript, whatsapp or table.  [default: told from each file]",
+        ),
+        click.option(
+            "--column",
+            "columns",
+            multiple=True,
+            metavar="FIELD=NAME",
+            callback=_mapping,
+            help="A table's own name for a field, as in text=body. An empty NAME says that it has none.",
+        ),
+        click.option(
+            "--emotion",
+            "emotions",
+            multiple=True,
+            metavar="OLD=NEW",
+            callback=_mapping,
+            help="Rename a label, as in happiness=joy. An empty NEW leaves those utterances unlabelled.",
+        ),
         click.option("--encoding", default="utf-8", help="Of the corpus files."),
         click.option(
             "--pause",
             type=click.FloatRange(0),
-            default=10.0,
-            help="Seconds of silence that end a conversation, in a recording with no conversation ids.",
+            help="Seconds of silence that end a conversation, in a recording with no conversation ids.  "
+            "[default: none where speakers are named, 10 in a film or a table, else 30]",
         ),
     ]
     for option in reversed(options):

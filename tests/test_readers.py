@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading_support import in_one_folder, read, turns, write
 from support import SAMPLE, SHARED, needs_shared
 
 from emocause.data import official, spelling
@@ -58,16 +59,6 @@ second
 Room
 42
 """
-in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-
-
-def read(content, name="talks.csv", **options):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_corpus([name], **options)
-
-
-def turns(conversations):
-    return [[(u.speaker, u.text) for u in c.utterances] for c in conversations]
 
 
 def test_the_plain_table():
@@ -121,14 +112,21 @@ def test_another_encoding_is_refused_until_it_is_named():
         ("t.csv", CLEAN.replace("train,kitchen,2", "train,,2"), 'row 3: its "conversation" cell is empty'),
         ("t.csv", CLEAN.replace("13.4", "soon"), 'row 2: "soon" is not a time'),
         ("t.csv", CLEAN.replace("13.4", "1.4"), "row 2: it ends"),
-        ("t.csv", CLEAN.replace("text,emotion,causes,media", "a,b,c,d"), "no header row"),
+        (
+            "t.csv",
+            CLEAN.replace("text,emotion,causes,media", "a,b,c,d"),
+            'column "utterance" holds ids.*--column text=',
+        ),
+        ("t.csv", "id,kind,value\n1,message,Hello.\n", "no header row.*--column text="),
         ("t.csv", "text\n" + "word " * 5000, "row 2: .*over the limit"),
-        ("t.tsv", 'speaker\ttext\nA\t"Go\nB\tNo\nA\tnow"\n', "row 2: its quotation marks"),
+        ("t.csv", 'speaker,text\nA,"Go\nB,No\nA,now"\n', "row 2: its quotation marks"),
         ("t.csv", "text\n", "no utterances"),
         ("t.json", "[" * 100_000, "nested too deeply"),
         ("t.json", '[{"conversation_ID": 1,', "line 1, column 24"),
         ("t.txt", ECF.replace("7 2", "7 3"), "ends inside conversation 7"),
-        ("t.xlsx", "", "Save it as"),
+        ("t.pdf", "", "Save it as"),
+        ("t.xlsx", "text", "cannot be opened"),
+        ("t.docx", "text", "cannot be opened"),
     ],
 )
 def test_bad_input_is_named_by_place(name, content, message):
@@ -141,7 +139,7 @@ def test_bad_input_is_named_by_place(name, content, message):
     [("my_test.csv", "test"), ("contest.csv", "train"), ("Valid.csv", "dev"), ("new=my_test.csv", "new")],
 )
 def test_how_a_split_is_named(argument, split):
-    Path(argument.split("=")[-1]).write_text("text\nHello.\n")
+    write(argument.split("=")[-1], "text,emotion\nHello.,joy\n")
     assert read_corpus([argument])[0].split == split
 
 
@@ -175,7 +173,7 @@ def test_a_row_with_no_end_lasts_until_the_next():
 def test_a_transcript():
     text = "Ana: See you at 10:30.\n  Or later.\nDr. Ben Ode:Fine\nI said this: no\n\nAna:\nHello again.\nBen: Hi.\n"
     assert turns(read(text, "chat.txt")) == [
-        [("Ana", "See you at 10:30. Or later."), ("Dr. Ben Ode", "Fine"), ("", "I said this: no")],
+        [("Ana", "See you at 10:30. Or later."), ("Dr. Ben Ode", "Fine I said this: no")],
         [("Ana", "Hello again."), ("Ben", "Hi.")],
     ]
     decorated = "[00:01] Ana: One.\n2. Ben: Two.\n**Ana:** Three.\n\nBen:\nFour\nand five.\n\nAna:\nSix."

@@ -1,54 +1,25 @@
-"""Corpus files to conversations. A reader is a function from a `Source` to a list of them."""
+"""Corpus files to conversations. Each family of layouts has a module, and layouts.py chooses among them."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from emocause.data.corpus import NEUTRAL, Conversation, split_name
+from emocause.data.corpus import NEUTRAL, Conversation, split_in_name, split_name
 from emocause.data.merge import merge
-from emocause.data.readers import ecf_text, records, semeval, subtitles, table, transcript
-from emocause.data.readers.source import PAUSE, Source
+from emocause.data.readers import columns, folders, layouts, summary
+from emocause.data.readers.source import Faults, Source, printable, refuse_all
 from emocause.runtime.arguments import Places, listed
 from emocause.runtime.errors import InputError
-
-
-def _delimited(source: Source) -> list[Conversation]:
-    return table.read(source, records.delimited(source))
-
-
-def _json_lines(source: Source) -> list[Conversation]:
-    return table.read(source, records.json_lines(source))
-
-
-def _text(source: Source) -> list[Conversation]:
-    text = source.text()
-    if ecf_text.recognises(text):
-        return ecf_text.read(source)
-    header = records.find_header(text)  # spreadsheets save tab-separated tables as .txt
-    is_table = header and len(header[2]) > 1 and all(re.fullmatch(r"[\w.]*", name) for name in header[2])
-    return _delimited(source) if is_table else transcript.read(source)
-
-
-READERS: dict[str, Callable[[Source], list[Conversation]]] = {
-    ".json": semeval.read,
-    ".csv": _delimited,
-    ".tsv": _delimited,
-    ".jsonl": _json_lines,
-    ".txt": _text,
-    ".srt": subtitles.read,
-    ".vtt": subtitles.read,
-}
-_NO_CORPUS = re.compile(r"[.~]|readme|licen[sc]e", re.IGNORECASE)
 
 
 class ReadOptions(TypedDict, total=False):
     """How to read corpus files. Every function that takes a corpus takes these too."""
 
     encoding: str
-    pause: float  # seconds of silence that end a conversation
+    pause: float | None  # seconds of silence that end a conversation, where the layout is not to decide
     format: str | None  # a layout's name, where it is not to be told from the file
     columns: Mapping[str, str]  # from a field of the plain table to the file's own name for it
     emotions: Mapping[str, str]  # from a label in the file to the one to use
@@ -56,13 +27,19 @@ class ReadOptions(TypedDict, total=False):
 
 def read_corpus(arguments: Places, **options: Unpack[ReadOptions]) -> list[Conversation]:
     """Read and merge files and folders, each given as `PATH` or `SPLIT=PATH`."""
-    found = []
+    layout = layouts.named(name) if (name := options.get("format")) else None
+    readings, refusals = [], []
     for argument in listed(arguments):
         split, path = split_and_path(argument)
         for file in _files(path):
-            source = Source(file, split, options.get("encoding", "utf-8"), options.get("pause", PAUSE))
-            found += [replace(c, sources=(os.path.abspath(file),)) for c in _read(source)]
-    return merge(found)
+            source = _source(file, path, split, options)
+            try:
+                readings.append(_read(source, layout))
+            except InputError as error:
+                refusals.append(str(error))
+    refuse_all(refusals)
+    summary.log_read(readings)
+    return merge([replace(c, sources=(os.path.abspath(r.path),)) for r in readings for c in r.conversations])
 
 
 def split_and_path(argument: str) -> tuple[str | None, Path]:
@@ -70,28 +47,44 @@ def split_and_path(argument: str) -> tuple[str | None, Path]:
     return (split_name(named[1]), Path(named[2]).expanduser()) if named else (None, Path(argument))
 
 
+def corpus_files(path: Path) -> list[Path]:
+    """The files that would be read: those in a folder and below it, or else `path` itself."""
+    return folders.listing(path).files if path.is_dir() else [path]
+
+
 def _files(path: Path) -> list[Path]:
     if not path.exists():
-        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+        raise InputError(printable(f"{path}: there is no such file or folder. Check the path."))
     if not path.is_dir():
         return [path]
-    files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in READERS and not _NO_CORPUS.match(f.name)]
-    if not files:
-        raise InputError(f"{path}: this folder holds no corpus file ({', '.join(READERS)}).")
-    return files
+    found = folders.listing(path)
+    summary.log_left_out(path, found.left_out)
+    if not found.files:
+        raise InputError(printable(f"{path}: this folder holds no corpus file ({', '.join(layouts.SUFFIXES)})."))
+    return found.files
 
 
-def _read(source: Source) -> list[Conversation]:
-    reader = READERS.get(source.path.suffix.lower())
-    if reader is None:
-        raise source.error("", f"this is not a known kind of corpus. Save it as one of: {', '.join(READERS)}.")
-    conversations = reader(source)
+def _source(file: Path, given: Path, split: str | None, options: ReadOptions) -> Source:
+    chosen = {field.strip().lower(): name.strip() for field, name in (options.get("columns") or {}).items()}
+    for field in chosen.keys() - columns.FIELDS:
+        raise InputError(f"--column {field}: there is no such field. Choose from: {', '.join(columns.FIELDS)}.")
+    emotions = {old.strip().lower(): new.strip().lower() for old, new in (options.get("emotions") or {}).items()}
+    between = file.relative_to(given).parts[:-1]
+    folder_split = split_in_name(" ".join(name for name in between if name.isalpha()))
+    return Source(file, split, options.get("encoding", "utf-8"), options.get("pause"), chosen, emotions, folder_split)
+
+
+def _read(source: Source, layout: layouts.Layout | None) -> summary.Reading:
+    layout = layout or layouts.recognise(source)
+    conversations = layout.read(source)
     if not conversations:
-        raise source.error("", "it holds no utterances.")
+        raise source.error("", f"it holds no utterances, read as {layout.name}. If that is wrong, set --format.")
+    faults = Faults(source)
     for conversation in conversations:
         if problem := _problem(conversation):
-            raise source.error(f"conversation {conversation.id}", problem)
-    return conversations
+            faults.add(f"conversation {conversation.id}", problem)
+    faults.check()
+    return summary.Reading(source.path, layout.name, conversations, source.notes)
 
 
 def _problem(conversation: Conversation) -> str | None:

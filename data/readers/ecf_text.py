@@ -7,19 +7,22 @@ A conversation is a line `id count`, a line of `(emotion,cause)` pairs, and `cou
 import re
 
 from emocause.data.corpus import Conversation, Media, Pair, Utterance, episode_name
-from emocause.data.readers.source import Source, clean, label, seconds
+from emocause.data.readers.emotions import emotion, has_causes
+from emocause.data.readers.source import Source, clean
+from emocause.data.readers.values import seconds
 
 _HEAD = re.compile(r"(\d+)\s+(\d+)")
 _PAIR = re.compile(r"\(\s*(\d+)\s*,\s*(\d+)\s*\)")
 _TIMES = re.compile(r"\w*?S(\d+)E(\d+):\s*(\S+)\s+-\s+(\S+)")
 
 
-def recognises(text: str) -> bool:
-    return bool(re.match(r"\s*\d+[ \t]+\d+\s+(\(.*\s+)?\d+\s*\|", text))
+def recognises(source: Source) -> bool:
+    top = [line.strip() for line in source.lines[:20] if line][:3]
+    return bool(top and _HEAD.fullmatch(top[0])) and any(re.match(r"\d+\s*\|", line) for line in top[1:])
 
 
 def read(source: Source) -> list[Conversation]:
-    lines = [(n, line.strip()) for n, line in enumerate(source.text().split("\n"), 1) if line.strip()]
+    lines = [(n, line.strip()) for n, line in enumerate(source.lines, 1) if line.strip()]
     conversations = []
     at = 0
     try:
@@ -39,17 +42,18 @@ def read(source: Source) -> list[Conversation]:
             utterances = []
             for _ in range(count):
                 at += 1
-                utterances.append(_utterance(name, lines[at][1]))
-            emotions = {u.id: u.emotion or "" for u in utterances}
-            pairs = tuple(Pair(utterance, emotions.get(utterance, ""), cause) for utterance, cause in links)
-            conversations.append(Conversation(source.default_split, name, tuple(utterances), pairs))
+                utterances.append(_utterance(source, name, lines[at][1]))
+            emotions = {u.id: u.emotion for u in utterances}
+            caused = [link for link in links if has_causes(emotions.get(link[0], ""))]
+            pairs = tuple(Pair(utterance, emotions.get(utterance) or "", cause) for utterance, cause in caused)
+            conversations.append(Conversation(source.labelled_split, name, tuple(utterances), pairs))
             at += 1
     except ValueError as error:
         raise source.error(f"line {lines[at][0]}", str(error)) from None
     return conversations
 
 
-def _utterance(conversation: str, line: str) -> Utterance:
+def _utterance(source: Source, conversation: str, line: str) -> Utterance:
     cells = line.split("|")
     if len(cells) < 5:
         raise ValueError('expected "id | speaker | emotion | text | source".')
@@ -62,4 +66,4 @@ def _utterance(conversation: str, line: str) -> Utterance:
         media = Media(competition=clip, meld=origin)
     else:
         raise ValueError(f'"{origin}" is neither a MELD clip nor "Friends_S1E4: start - end".')
-    return Utterance(name, clean(cells[1]), clean("|".join(cells[3:-1])), label(cells[2]), media)
+    return Utterance(name, clean(cells[1]), clean("|".join(cells[3:-1])), emotion(source, cells[2]), media)

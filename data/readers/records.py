@@ -1,80 +1,179 @@
-"""CSV, TSV and JSON Lines as records with lower-case column names, however they were saved."""
+"""CSV, TSV, Excel sheets and JSON objects as tables with the plain table's column names, however they were saved."""
 
 import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from emocause.data.readers.source import Source
-
-Record = tuple[str, dict[str, Any]]
-"""Where it stands ("row 14"), and its cells by column."""
+from emocause.data.readers import columns
+from emocause.data.readers.source import Faults, Source, visible
 
 TITLE_ROWS = 50  # how far down the header may stand
+SUFFIXES = (".csv", ".tsv", ".xlsx")
+_DELIMITERS = ",;\t|"
 _QUOTES = 'its quotation marks do not pair up ({}). Inside a quoted cell, write " as "".'
-_HEADERS = ({"text"}, {"media"}, {"utterance", "utterance_id"})
-_SYNONYMS = {
-    "conversation": ("conversationid", "dialogueid", "dialogid"),
-    "utterance_id": ("utteranceid",),
-    "causes": ("cause",),
-    "spans": ("span",),
-    "start": ("starttime",),
-    "end": ("endtime",),
-}
-_COLUMNS = {synonym: column for column, synonyms in _SYNONYMS.items() for synonym in synonyms}
 
 
-def _column(name: str) -> str:
-    bare = re.sub(r"[\s_-]+", "", name.lower())
-    return _COLUMNS.get(bare, bare)
+@dataclass(frozen=True)
+class Table:
+    sheet: str  # its name, where a workbook has several
+    columns: list[str]
+    rows: list[tuple[str, dict[str, Any]]]  # where each stands ("row 14"), and its cells by column
+    written: dict[str, str]  # each column's name in the file
 
 
-def json_lines(source: Source) -> Iterator[Record]:
-    for number, line in enumerate(source.text().split("\n"), 1):
-        if line.strip():
-            item = source.json(line, number)
-            if not isinstance(item, dict):
-                raise source.error(f"line {number}", 'expected one object a line, as in {"text": "Hello."}.')
-            yield f"line {number}", {_column(key): value for key, value in item.items()}
+def is_table(source: Source) -> bool:
+    """Spreadsheets save tab-separated tables as .txt, so there the header must show it."""
+    if source.suffix in SUFFIXES:
+        return True
+    if source.documents:
+        return columns.is_header(_fields(source, _keys(source.items[:TITLE_ROWS])))
+    at, delimiter, header = _delimited_header(source)
+    known = sum(name in columns.FIELDS for name in header)
+    return at >= 0 and (known > 1 or (delimiter == "\t" and at == 0 and all(map(str.isalnum, header))))
 
 
-def find_header(text: str) -> tuple[int, str, list[str]] | None:
-    """The header's line (from 0), delimiter and columns. A title may hold a column's name, so the widest wins."""
+def delimited_columns(source: Source) -> set[str]:
+    """The columns of a table that is saved as text, without reading its rows."""
+    return set() if source.suffix == ".xlsx" else set(filter(None, _delimited_header(source)[2]))
+
+
+def tables(source: Source) -> list[Table]:
+    if source.suffix == ".xlsx":
+        return _workbook(source)
+    if source.suffix not in SUFFIXES and source.documents:
+        return [_from_json(source)]
+    at, delimiter, header = _delimited_header(source)
+    if at < 0:
+        raise _no_header(source, next(filter(None, source.lines), ""))
+    return [_table(source, "", at, _split_rows(source, at, delimiter, len(header)), delimiter)]
+
+
+def _fields(source: Source, header: Sequence[str]) -> list[str]:
+    return columns.fields([visible(name) for name in header], source.columns)
+
+
+def _no_header(source: Source, first_row: str) -> Exception:
+    found = f'found no header row with a "text" or "media" column (it starts with: {first_row[:120]}).'
+    return source.error("", f"{found} Add one, or name the column of the words with --column text=NAME.")
+
+
+def _find_header(source: Source, rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+    """Its position, or -1, and its columns. A title may hold a column's name, so the widest row wins."""
+    best: tuple[int, list[str]] = (-1, [])
+    width_above = 0
+    for at, row in enumerate(rows[:TITLE_ROWS]):
+        header = _fields(source, row)
+        # Under a row as wide, one cell that says "message" is a value.
+        is_value = 1 < _width(header) <= width_above and sum(name in columns.FIELDS for name in header) == 1
+        if columns.is_header(header) and not is_value and _width(header) > _width(best[1]):
+            best = at, header
+        width_above = _width(header)
+    return best
+
+
+def _width(header: Sequence[str]) -> int:
+    return sum(map(bool, header))
+
+
+def _delimited_header(source: Source) -> tuple[int, str, list[str]]:
+    lines = [line[:10_000].replace("\r", " ") for line in itertools.islice(io.StringIO(source.text()), TITLE_ROWS)]
     found = []
-    for at, line in enumerate(itertools.islice(io.StringIO(text), TITLE_ROWS)):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            columns = [_column(cell) for cell in cells]
-            if any(needed <= set(columns) for needed in _HEADERS):
-                found.append((at, delimiter, columns))
-    return max(found, key=lambda header: sum(map(bool, header[2])), default=None)
+    for delimiter in _DELIMITERS:
+        rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
+        at, header = _find_header(source, rows)
+        found.append((at, delimiter, header))
+    return max(found, key=lambda candidate: _width(candidate[2]))
 
 
-def delimited(source: Source) -> Iterator[Record]:
-    text = source.text()
-    header = find_header(text)
-    if header is None:
-        raise source.error("", 'found no header row with a "text" or "media" column. Add one.')
-    at, delimiter, columns = header
-    for column in filter(None, columns):
-        if columns.count(column) > 1:
-            raise source.error(f"row {at + 1}", f'there are two "{column}" columns. Remove or rename one.')
-    body = itertools.islice(io.StringIO(text), at + 1, None)
-    number = at + 1
+def _split_rows(source: Source, at: int, delimiter: str, width: int) -> list[list[str]]:
+    """The header and the rows under it."""
+    lines = [line.rstrip(" ") + "\n" for line in source.text().split("\n")[at:]]
+    rows: list[list[str]] = []
     try:
-        for cells in csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True):
-            number += 1
-            if any(cell.strip() for cell in cells[len(columns) :]):
-                problem = f"it has {len(cells)} cells and the header has {len(columns)}."
-                raise source.error(f"row {number}", f"{problem} Quote any text that holds {delimiter!r}.")
-            if any(line.count(delimiter) >= len(columns) - 1 > 0 for cell in cells for line in cell.split("\n")[1:-1]):
-                raise source.error(f"row {number}", _QUOTES.format("a cell takes in the rows below it"))
-            if any(cell.strip() for cell in cells) and [_column(cell) for cell in cells] != columns:
-                yield (
-                    f"row {number}",
-                    dict(itertools.zip_longest(columns, cells[: len(columns)], fillvalue="")),
-                )
+        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            if any(_holds_rows(cell, delimiter, width) for cell in cells if "\n" in cell):
+                raise csv.Error("a cell takes in the rows below it")
+            rows.append(cells)
     except csv.Error as error:
-        raise source.error(f"row {number + 1}", _QUOTES.format(error)) from None
+        # Most programs write tab-separated text with no quoting, and a quotation mark is then part of the words.
+        plain = [line.rstrip("\n").split("\t") for line in lines]
+        if delimiter != "\t" or any(len(cells) < width and "".join(cells).strip() for cells in plain):
+            raise source.error(f"row {at + len(rows) + 1}", _QUOTES.format(error)) from None
+        return plain
+    return rows
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """In prose a space follows a comma, and in a row none does."""
+    separator = re.compile(re.escape(delimiter) + ("" if delimiter == "\t" else "(?! |$)"))
+    return any(len(separator.findall(line)) >= width - 1 > 0 for line in cell.split("\n")[1:])
+
+
+def _table(source: Source, sheet: str, at: int, rows: list[list[str]], delimiter: str = "") -> Table:
+    """`rows` start with the header, which is row `at` of the file, from 0."""
+    prefix = f'sheet "{sheet}", ' if sheet else ""
+    header, faults = _fields(source, rows[0]), Faults(source)
+    _check_chosen(source, header, rows[0])
+    for field in columns.FIELDS:
+        if header.count(field) > 1:
+            faults.add(f"{prefix}row {at + 1}", f'there are two "{field}" columns. Remove or rename one.')
+    written = [name.strip().lower() for name in rows[0]]
+    found = []
+    for number, cells in enumerate(rows[1:], at + 2):
+        is_rule = delimiter == "|" and not "".join(cells).strip("-: ")  # under a Markdown table's header
+        if is_rule or not "".join(cells).strip() or [cell.strip().lower() for cell in cells] == written:
+            continue
+        if delimiter and "".join(cells[len(header) :]).strip():
+            problem = f"it has {len(cells)} cells and the header has {len(header)}."
+            faults.add(f"row {number}", f"{problem} Quote any text that holds {delimiter!r}.")
+        found.append((f"{prefix}row {number}", dict(itertools.zip_longest(header, cells[: len(header)], fillvalue=""))))
+    faults.check()
+    return Table(sheet, header, found, dict(zip(header, (name.strip() for name in rows[0]))))
+
+
+def _check_chosen(source: Source, header: Sequence[str], written: Sequence[str]) -> None:
+    names = {columns.bare(visible(name)) for name in written}
+    for field, name in source.columns.items():
+        if name and (columns.bare(name) not in names or field not in header):
+            problem = f'it has no column "{name}" for --column {field}={name}.'
+            raise source.error("", f"{problem} Choose from: {', '.join(filter(None, written))[:500]}.")
+
+
+def _workbook(source: Source) -> list[Table]:
+    headers = {name: _find_header(source, rows)[0] for name, rows in source.sheets.items()}
+    usable = [name for name, at in headers.items() if at >= 0]
+    filled = [name for name, rows in source.sheets.items() if any(map(any, rows))]
+    if not usable:
+        raise _no_header(source, ", ".join(next(filter(any, source.sheets[filled[0]]))) if filled else "")
+    if others := [name for name in filled if name not in usable]:
+        source.notes.append(f"left out the sheets with no text column: {', '.join(others)}")
+    return [
+        _table(source, name if len(usable) > 1 else "", headers[name], source.sheets[name][headers[name] :])
+        for name in usable
+    ]
+
+
+def _keys(items: Sequence[tuple[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for _, item in items if isinstance(item, dict) for key in item))
+
+
+def _from_json(source: Source) -> Table:
+    items, faults = source.items, Faults(source)
+    keys = _keys(items)
+    header = _fields(source, keys)
+    if not columns.is_header(header):
+        raise _no_header(source, ", ".join(keys))
+    _check_chosen(source, header, keys)
+    renamed = dict(zip(keys, header))
+    rows = []
+    for place, item in items:
+        if isinstance(item, dict):
+            rows.append((place, {renamed[key]: value for key, value in item.items()}))
+        else:
+            faults.add(place, 'expected an object, as in {"text": "Hello."}.')
+    faults.check()
+    return Table("", header, rows, dict(zip(header, keys)))

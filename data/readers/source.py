@@ -1,48 +1,121 @@
-"""A corpus file's text, and the values that every format spells alike: ids, dialogue, times, spans."""
+"""A corpus file and how to read it: its text, its JSON, and messages about places in it."""
 
 import json
 import re
-import string
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import ftfy
 
-from emocause.data.corpus import Conversation, Utterance, split_in_name
+from emocause.data.corpus import split_in_name
+from emocause.data.readers import office
 from emocause.runtime.errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20  # ECF is 4 MiB
 MAX_UTTERANCE_CHARACTERS = 20_000  # ECF's longest has about 400
-PAUSE = 10.0  # seconds of silence that end a conversation
+MAX_LISTED = 50  # faults in one message
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _REPAIRS = ftfy.TextFixerConfig(
     unescape_html=False, fix_latin_ligatures=False, fix_character_width=False, uncurl_quotes=False
 )
-_EDGES = string.punctuation + string.whitespace
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*\{)')
+_NOT_SPACE = re.compile(r"\S")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A corpus file and how to read it. `split` overrides what the file says."""
+    """`split` overrides what the file says. `notes` gathers what a reader left out, to be told to the user."""
 
     path: Path
     split: str | None = None
     encoding: str = "utf-8"
-    pause: float = PAUSE
+    pause: float | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    emotions: Mapping[str, str] = field(default_factory=dict)
+    folder_split: str | None = None  # that a sub-folder's name stands for
+    notes: list[str] = field(default_factory=list)
 
     @property
-    def default_split(self) -> str:
-        return self.split or split_in_name(self.path.stem) or "train"
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
+    def name(self) -> str:
+        return clean(self.path.stem)
+
+    @property
+    def labelled_split(self) -> str:
+        """For labels and benchmarks. In the name of any other file, "test" is just a word."""
+        return self.split or split_in_name(self.path.stem) or self.folder_split or "train"
+
+    @property
+    def unlabelled_split(self) -> str:
+        return self.split or "train"
+
+    def message(self, place: str, problem: str) -> str:
+        return printable(f"{self.path}{', ' if place else ''}{place}: {problem}")
 
     def error(self, place: str, problem: str) -> InputError:
-        return InputError(f"{self.path}{', ' if place else ''}{place}: {problem}")
+        return InputError(self.message(place, problem))
 
     def text(self) -> str:
-        if not self.path.is_file():
-            raise self.error("", "there is no such file. Check the path.")
-        if self.path.stat().st_size > MAX_FILE_BYTES:
-            raise self.error("", f"it is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it up.")
+        return self._text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """With their indentation, and without the marks that cannot be seen."""
+        return [visible(line).rstrip() for line in self.text().split("\n")]
+
+    @cached_property
+    def sheets(self) -> dict[str, list[list[str]]]:
+        with self._office_file():
+            return office.sheets(self.path, MAX_FILE_BYTES)
+
+    @cached_property
+    def documents(self) -> dict[int, Any]:
+        """The JSON value that the file holds, or one for each of its lines, by line. Empty for other files."""
+        if self.suffix not in JSON_SUFFIXES and not _JSON_START.match(self.text()):
+            return {}
+        text, decoder = self.text(), json.JSONDecoder()
+        documents: dict[int, Any] = {}
+        line, start, end = 1, 0, 0
+        while following := _NOT_SPACE.search(text, end):
+            line += text.count("\n", start, following.start())
+            start = following.start()
+            if line in documents:
+                raise self.error(f"line {line}", "there is more after its JSON value. Put each on a line of its own.")
+            with self._json_errors():
+                documents[line], end = decoder.raw_decode(text, start)
+        return documents
+
+    @property
+    def document(self) -> Any:
+        """The file's JSON, if it is one value."""
+        return next(iter(self.documents.values())) if len(self.documents) == 1 else None
+
+    @cached_property
+    def items(self) -> list[tuple[str, Any]]:
+        """The members of its JSON list, or its JSON lines, each with its place."""
+        if isinstance(self.document, list):
+            return [(f"item {number}", item) for number, item in enumerate(self.document, 1)]
+        return [(f"line {line}", item) for line, item in self.documents.items()]
+
+    def json(self, text: str) -> Any:
+        with self._json_errors():
+            return json.loads(text)
+
+    @cached_property
+    def _text(self) -> str:
+        if self.suffix == ".docx":
+            with self._office_file():
+                return office.document_text(self.path, MAX_FILE_BYTES)
+        self._check_file()
         advice = "Save it as UTF-8, or set --encoding (for example cp1252 or utf-16)."
         try:
             text = self.path.read_text(self.encoding).removeprefix("\ufeff")
@@ -55,34 +128,70 @@ class Source:
             raise self.error("", f"it holds NUL bytes, so it is not {self.encoding} text. {advice}")
         return text
 
-    def json(self, text: str, line: int = 1) -> Any:
+    def _check_file(self) -> None:
+        if not self.path.is_file():
+            raise self.error("", "there is no such file. Check the path.")
+        if self.path.stat().st_size > MAX_FILE_BYTES:
+            raise self.error("", f"it is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it up.")
+
+    @contextmanager
+    def _office_file(self) -> Iterator[None]:
+        self._check_file()
         try:
-            return json.loads(text)
+            yield
+        except ValueError as error:
+            raise self.error("", str(error)) from None
+
+    @contextmanager
+    def _json_errors(self) -> Iterator[None]:
+        try:
+            yield
         except json.JSONDecodeError as error:
-            place = f"line {line + error.lineno - 1}, column {error.colno}"
+            place = f"line {error.lineno}, column {error.colno}"
             raise self.error(place, f"this is not valid JSON ({error.msg}). Mend it there.") from None
         except (RecursionError, ValueError):
             raise self.error("", "its JSON is nested too deeply, or has a number too long, for a corpus.") from None
 
-    def at_pauses(self, split: str, utterances: Sequence[Utterance]) -> list[Conversation]:
-        """A recording with no conversation ids, as conversations named after the file."""
-        groups: list[list[Utterance]] = []
-        last_end: float | None = None
-        for utterance in utterances:
-            start = utterance.media.start
-            if not groups or (start is not None and last_end is not None and start - last_end > self.pause):
-                groups.append([])
-            groups[-1].append(utterance)
-            if utterance.media.end is not None:  # speakers may overlap, and a new file starts a new clock
-                same_file = len(groups[-1]) > 1 and groups[-1][-2].media.file == utterance.media.file
-                last_end = max(last_end or 0, utterance.media.end) if same_file else utterance.media.end
-        stem = clean(self.path.stem)
-        names = [stem] if len(groups) == 1 else [f"{stem}-{n + 1}" for n in range(len(groups))]
-        return [Conversation(split, name, tuple(group)) for name, group in zip(names, groups)]
+
+class Faults:
+    """Gathers the ValueErrors of a file's rows, so that one run shows them all."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._messages: list[str] = []
+
+    def add(self, place: str, problem: str) -> None:
+        self._messages.append(self._source.message(place, problem))
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            self.add(place, str(error))
+
+    def check(self) -> None:
+        refuse_all(self._messages)
+
+
+def refuse_all(messages: list[str]) -> None:
+    if len(messages) > MAX_LISTED:
+        messages = [*messages[:MAX_LISTED], f"There are {len(messages) - MAX_LISTED:,} more."]
+    if messages:
+        raise InputError("\n".join(messages))
+
+
+def visible(text: str) -> str:
+    return text if text.isascii() else _INVISIBLE.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
+
+
+def printable(message: str) -> str:
+    """Safe to show in a terminal, whatever part of a file it quotes."""
+    return _CONTROL.sub("\ufffd", visible(message))
 
 
 def clean(value: object) -> str:
-    """A cell as text: repaired, with single spaces. Raises ValueError, as all the parsers below do."""
+    """A cell as text: repaired, with single spaces. Raises ValueError, as the parsers of all values do."""
     if isinstance(value, dict | list):
         raise ValueError(f"expected text, found a JSON {'list' if isinstance(value, list) else 'object'}.")
     text = "" if value is None else str(value)
@@ -92,39 +201,5 @@ def clean(value: object) -> str:
             "Split the utterance, or close its quotation mark."
         )
     if not (text.isascii() and text.isprintable()):
-        text = ftfy.fix_text(text, _REPAIRS)
+        text = _CONTROL.sub(" ", visible(ftfy.fix_text(text, _REPAIRS)))
     return " ".join(text.split())
-
-
-def identifier(value: object) -> str:
-    """Spreadsheets and pandas write the id 3 as 3.0."""
-    return re.sub(r"^(\d+)\.0$", r"\1", clean(value))
-
-
-def label(value: object) -> str | None:
-    return clean(value).lower() or None
-
-
-def seconds(value: object) -> float | None:
-    """12.5, 12,5, 0:15:52,368 or 15:52.368."""
-    text = clean(value)
-    if not text:
-        return None
-    if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", text):
-        raise ValueError(f'"{text}" is not a time. Write seconds (12.5) or hours:minutes:seconds (0:00:12.5).')
-    parts = reversed(text.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 6)
-
-
-def find_span(words: str, text: str, attached_punctuation: bool = False) -> tuple[int, int]:
-    """Where `words` first stand in `text`, by the official rule; (0, 0) if they do not.
-
-    That rule assumes that punctuation is set apart. `attached_punctuation` lets `lunch` match `lunch.`.
-    """
-    wanted, present = words.strip(_EDGES).split(), text.split()
-    if attached_punctuation:
-        wanted, present = ([word.strip(_EDGES + "“”‘’…") for word in some] for some in (wanted, present))
-    for start in range(len(present) - len(wanted) + 1):
-        if present[start : start + len(wanted)] == wanted:
-            return start, start + len(wanted)
-    return 0, 0

@@ -1,108 +1,152 @@
-"""The plain table, a row an utterance, and MELD's tables, which are the same under other names."""
+"""The plain table, a row an utterance."""
 
 import itertools
-import logging
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from emocause.data.corpus import Conversation, Media, Pair, Utterance, episode_name, split_in_name, split_name
-from emocause.data.readers.records import Record
-from emocause.data.readers.source import (
-    Source,
-    clean,
-    find_span,
-    identifier,
-    label,
-    seconds,
-)
+from emocause.data.corpus import Conversation, Media, Utterance, split_in_name, split_name
+from emocause.data.readers import columns, meld, records
+from emocause.data.readers.causes import Row, cause_ids, labels, span_items
+from emocause.data.readers.emotions import emotion, has_causes
+from emocause.data.readers.records import Table
+from emocause.data.readers.source import Faults, Source, clean
+from emocause.data.readers.turns import SCENE_PAUSE, at_pauses, numbered
+from emocause.data.readers.values import are_milliseconds, identifier, seconds
 
-log = logging.getLogger("emocause")
-_COLUMNS = {
-    "split",
-    "conversation",
-    "utterance",
-    "speaker",
-    "text",
-    "emotion",
-    "causes",
-    "spans",
-    "media",
-    "start",
-    "end",
-}
+PREDICTED = "predicted"  # the column by which a table from predict-pairs is known
+_GUARD = re.compile(r"^'(?='*[=+\-@])")  # keeps a spreadsheet from running a cell as a formula
+
+Groups = dict[tuple[str, str], dict[str, Row]]
+"""Rows by id, in conversations by split and id."""
 
 
-@dataclass(frozen=True)
-class _Row:
-    place: str
-    utterance: Utterance
-    causes: tuple[str, ...]
-    spans: tuple[str, ...]
-
-
-def read(source: Source, records: Iterable[Record]) -> list[Conversation]:
-    groups: dict[tuple[str, str], dict[str, _Row]] = {}
-    seen: set[str] = set()
-    for place, cells in records:
-        try:
-            cells = _in_plain_columns(source, cells)
-            seen |= cells.keys()
-            split = source.split or split_name(_required(cells, "split")) or source.default_split
-            name = _required(cells, "conversation")
-            if not name and not {"text", "start", "causes"} & cells.keys():
-                name = clean(cells.get("media"))  # a bare list of clips is no dialogue
-            group = groups.setdefault((split, name), {})
-            row = _row(place, cells, str(len(group) + 1))
-            if row.utterance.id in group:
-                first = group[row.utterance.id].place
-                raise ValueError(f'utterance "{row.utterance.id}" is already in {first}. Give each its own id.')
-            group[row.utterance.id] = row
-        except ValueError as error:
-            raise source.error(place, str(error)) from None
-
-    if "MELD clip" not in seen and (ignored := sorted(seen - _COLUMNS - {"", "utterance_id"})):
-        log.info("%s: ignoring the columns %s", source.path, ", ".join(ignored))
-
-    with_spans = {split for (split, _), group in groups.items() if any(r.spans for r in group.values())}
-    with_causes = {split for (split, _), group in groups.items() if any(r.causes for r in group.values())}
+def read(source: Source) -> list[Conversation]:
+    found = [(table.sheet, c) for table in records.tables(source) for c in _conversations(source, table)]
+    uses = Counter((c.split, c.id) for _, c in found)
+    apart = [replace(c, id=f"{clean(sheet)}-{c.id}") if uses[c.split, c.id] > 1 else c for sheet, c in found]
     folder = str(source.path.absolute().parent)
+    return [replace(c, folder=folder) if any(u.media.file for u in c.utterances) else c for c in apart]
+
+
+def _conversations(source: Source, table: Table) -> list[Conversation]:
+    _check_text_column(source, table)
+    if PREDICTED not in table.columns and not meld.recognises(table):
+        _check_other_columns(source, table)
+    faults = Faults(source)
+    groups = _groups(source, table, faults)
+    with_spans = {split for (split, _), group in groups.items() if any(row.spans for row in group.values())}
+    with_causes = {split for (split, _), group in groups.items() if any(row.names_causes for row in group.values())}
+    unnamed = clean(f"{source.name}-{table.sheet}") if table.sheet else source.name
     conversations = []
     for (split, name), group in groups.items():
         utterances = _with_ends([row.utterance for row in group.values()])
-        whole = Conversation(split, name or clean(source.path.stem), utterances)
-        if split in with_causes | with_spans and any(u.emotion for u in utterances):
-            pairs, spans = _labels(source, whole, group)
+        whole = Conversation(split, name or unnamed, utterances)
+        if split in with_causes and any(u.emotion for u in utterances):
+            pairs, spans = labels(whole.id, group, faults, spans_add_causes=PREDICTED not in table.columns)
             has_spans = split in with_spans and bool(spans or not pairs)
             conversations.append(replace(whole, pairs=pairs, spans=spans if has_spans else None))
+        elif name:
+            conversations.append(whole)
         else:
-            conversations += [whole] if name else source.at_pauses(split, utterances)
-    return [replace(c, folder=folder) if any(u.media.file for u in c.utterances) else c for c in conversations]
+            conversations += numbered(split, unnamed, at_pauses(source, utterances, SCENE_PAUSE))
+    faults.check()
+    return conversations
 
 
-def _required(cells: dict[str, Any], column: str) -> str:
+def _check_text_column(source: Source, table: Table) -> None:
+    """A name such as "utterance" or "message" may stand over ids."""
+    name = table.written.get("text", "text")
+    if columns.bare(name) == "text" or "text" in source.columns or not table.rows:
+        return
+    if all(columns.is_id(str(cells.get("text")).strip()) for _, cells in table.rows):
+        raise source.error("", f'its column "{name}" holds ids. Name the column of the words with --column text=NAME.')
+
+
+def _check_other_columns(source: Source, table: Table) -> None:
+    others = [name for name in dict.fromkeys(table.columns) if name and name not in columns.FIELDS]
+    if "text" in table.columns and "conversation" not in (*table.columns, *source.columns):
+        for name in others:
+            values = [str(cells.get(name) or "").strip() for _, cells in table.rows]
+            if columns.looks_like_conversation_id(name, values):
+                written = table.written[name]
+                raise source.error(
+                    f'sheet "{table.sheet}"' if table.sheet else "",
+                    f'its column "{written}" looks like a conversation id. If it is one, add '
+                    f'--column "conversation={written}". If all rows are one conversation, add --column conversation=',
+                )
+    renamed = [f for f in columns.FIELDS if f in table.columns and columns.bare(table.written[f]) != f]
+    if renamed:
+        source.notes.append("took " + ", ".join(f'"{table.written[field]}" as {field}' for field in renamed))
+    if others:
+        source.notes.append(f"ignored the columns {', '.join(table.written[name] for name in others)}")
+
+
+def _groups(source: Source, table: Table, faults: Faults) -> Groups:
+    is_benchmark, is_prediction = meld.recognises(table), PREDICTED in table.columns
+    per_second = 1000 if are_milliseconds(cells for _, cells in table.rows) else 1
+    if per_second > 1:
+        source.notes.append("took its times for milliseconds")
+    default_split = source.unlabelled_split
+    if is_benchmark or any(cells.get("emotion") for _, cells in table.rows):
+        default_split = source.split or split_in_name(table.sheet) or source.labelled_split
+    groups: Groups = {}
+    for place, cells in table.rows:
+        with faults.at(place):
+            if is_prediction:
+                cells = {name: _GUARD.sub("", cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
+            if is_benchmark:
+                cells = meld.in_plain_columns(cells)
+            split = source.split or split_name(_required(table, cells, "split")) or default_split
+            name = _required(table, cells, "conversation")
+            if not name and not {"text", "start", "causes"} & cells.keys():
+                name = clean(cells.get("media"))  # a bare list of clips is no dialogue
+            group = groups.setdefault((split, name), {})
+            own_id = _required(table, cells, "utterance") or str(len(group) + 1)
+            if own_id in group:
+                raise ValueError(f'utterance "{own_id}" is already in {group[own_id].place}. Give each its own id.')
+            # It holds the id meanwhile, so that a fault in this row is not also one in those that name it as a cause.
+            group[own_id] = Row(place, Utterance(own_id), faulty=True)
+            media = _media(cells, per_second)
+            if is_benchmark:
+                media = meld.with_clip_names(source, cells, media)
+            group[own_id] = _row(source, place, own_id, cells, media)
+    return groups
+
+
+def _required(table: Table, cells: dict[str, Any], column: str) -> str:
     """A column that may be left out, but not left blank in some rows."""
     value = identifier(cells.get(column))
     if column in cells and not value:
-        raise ValueError(f'its "{column}" cell is empty. Fill it in on every row, or remove the column.')
+        name = table.written.get(column, column)
+        raise ValueError(f'its "{name}" cell is empty. Fill it in on every row, or remove the column.')
     return value
 
 
-def _in_plain_columns(source: Source, cells: dict[str, Any]) -> dict[str, Any]:
-    """MELD keeps the text under "Utterance" and the id under "Utterance_ID"."""
-    if "utterance_id" not in cells:
-        return cells
-    plain = cells | {"utterance": cells["utterance_id"]}
-    if "utterance" not in cells or "text" in cells:
-        return plain
-    dialogue, utterance = _required(cells, "conversation"), _required(cells, "utterance_id")
-    season, episode = identifier(cells.get("season")), identifier(cells.get("episode"))
-    return plain | {
-        "text": cells["utterance"],
-        "MELD clip": f"{split_in_name(source.path.stem) or source.default_split}_dia{dialogue}_utt{utterance}",
-        "MELD episode": episode_name(season, episode) if season.isdecimal() and episode.isdecimal() else "",
-    }
+def _media(cells: dict[str, Any], per_second: int) -> Media:
+    file = cells.get("media") or ""
+    if not isinstance(file, str) or not file.strip().replace("\xa0", "").isprintable():
+        raise ValueError('"media" must be the path of a file.')
+    start, end = (time and time / per_second for time in map(seconds, (cells.get("start"), cells.get("end"))))
+    if file.strip() and start is not None and end is not None and end < start:
+        raise ValueError(f"it ends ({end} s) before it starts ({start} s). Mend the times.")
+    return Media(file.strip(), start=start, end=end)
+
+
+def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: Media) -> Row:
+    if not {"text", "media"} & cells.keys():
+        raise ValueError('it has neither "text" nor "media". Add one of them.')
+    label = emotion(source, cells.get("emotion"))
+    utterance = Utterance(own_id, clean(cells.get("speaker")), clean(cells.get("text")), label, media)
+    causes, spans = cause_ids(cells.get("causes")), span_items(cells.get("spans"))
+    if (causes or spans) and not clean(cells.get("emotion")) and PREDICTED not in cells:
+        raise ValueError('it has causes but no emotion. Fill in its "emotion" cell.')
+    names_causes = bool(causes or spans) or PREDICTED in cells
+    if not has_causes(label):
+        causes, spans = (), ()
+    return Row(place, utterance, causes, spans, names_causes)
 
 
 def _with_ends(utterances: Sequence[Utterance]) -> tuple[Utterance, ...]:
@@ -113,59 +157,3 @@ def _with_ends(utterances: Sequence[Utterance]) -> tuple[Utterance, ...]:
         if open_ended and (following.start or 0) > (this.start or 0):
             ended[at] = replace(ended[at], media=replace(this, end=following.start))
     return tuple(ended)
-
-
-def _row(place: str, cells: dict[str, Any], position: str) -> _Row:
-    if not {"text", "media"} & cells.keys():
-        raise ValueError('it has neither "text" nor "media". Add one of them.')
-    file = cells.get("media") or ""
-    if not isinstance(file, str) or not file.strip().replace("\xa0", "").isprintable():
-        raise ValueError('"media" must be the path of a file.')
-    media = Media(
-        file=file.strip(),
-        meld=cells.get("MELD clip", ""),
-        episode=cells.get("MELD episode", ""),
-        start=seconds(cells.get("start")),
-        end=seconds(cells.get("end")),
-    )
-    if media.file and media.start is not None and media.end is not None and media.end < media.start:
-        raise ValueError(f"it ends ({media.end} s) before it starts ({media.start} s). Mend the times.")
-    name = _required(cells, "utterance") or position
-    speaker, text, emotion = (
-        clean(cells.get("speaker")),
-        clean(cells.get("text")),
-        label(cells.get("emotion")),
-    )
-    causes, spans = _items(cells.get("causes"), r"[\s,;\[\]]+"), _items(cells.get("spans"), r"\|")
-    if (causes or spans) and not emotion:
-        raise ValueError('it has causes but no emotion. Fill in its "emotion" cell.')
-    return _Row(place, Utterance(name, speaker, text, emotion, media), causes, spans)
-
-
-def _items(cell: Any, separator: str) -> tuple[str, ...]:
-    items = cell if isinstance(cell, list) else re.split(separator, clean(cell))
-    return tuple(filter(None, map(identifier, items)))
-
-
-def _labels(
-    source: Source, conversation: Conversation, rows: dict[str, _Row]
-) -> tuple[tuple[Pair, ...], tuple[Pair, ...]]:
-    pairs, spans = [], []
-    for name, row in rows.items():
-        emotion = row.utterance.emotion or ""
-        for cause in row.causes:
-            if cause not in rows:
-                first, last = conversation.utterances[0].id, conversation.utterances[-1].id
-                problem = f'cause "{cause}" is not an utterance of conversation "{conversation.id}"'
-                raise source.error(row.place, f"{problem} (it has {first} to {last}).")
-            pairs.append(Pair(name, emotion, cause))
-        for item in row.spans:
-            cause = max((other for other in rows if item.startswith(f"{other}_")), key=len, default="")
-            text = rows[cause].utterance.text if cause else ""
-            span = find_span(item[len(cause) + 1 :], text, attached_punctuation=True)
-            if span == (0, 0):
-                problem = f'"{item}" is not a span of this conversation.'
-                raise source.error(row.place, f"{problem} Write an utterance's id, _, and words copied from it.")
-            pairs.append(Pair(name, emotion, cause))
-            spans.append(Pair(name, emotion, cause, span))
-    return tuple(dict.fromkeys(pairs)), tuple(dict.fromkeys(spans))

@@ -1,0 +1,47 @@
+"""Refusing text that an English model would label without understanding it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from emocause.data.corpus import Conversation
+from emocause.data.readers.source import printable, refuse_all
+
+_MAX_CHARACTERS = 200_000  # of a file, taken from all over it
+_MIN_OTHER = 80  # per cent of the text
+_MIN_LATIN_LETTERS = 60  # with fewer, slang and names pass for other languages
+
+
+def refuse_other_languages(conversations: Sequence[Conversation]) -> None:
+    """Raise InputError for each file that is plainly not English. In doubt, it is English."""
+    texts = defaultdict(list)
+    for conversation in conversations:
+        name = conversation.sources[0] if conversation.sources else "The conversation"
+        texts[name] += [utterance.text for utterance in conversation.utterances]
+    refusals = []
+    for name, lines in texts.items():
+        if language := _other_language(lines):
+            refusals.append(
+                printable(
+                    f"{name}: this looks like {language}, and the ready model knows only English. Translate it, or "
+                    "train on your own labels with a multilingual encoder "
+                    "(extract-features --encoder FacebookAI/xlm-roberta-base) and give predict-pairs that --model."
+                )
+            )
+    refuse_all(refusals)
+
+
+def _other_language(lines: Sequence[str]) -> str | None:
+    import pycld2
+
+    step = 1 + sum(map(len, lines)) // _MAX_CHARACTERS
+    # CLD2 rejects some code points, and needs only the words.
+    text = "".join(c if c.isprintable() else " " for c in " ".join(lines[::step]))
+    letters = [c for c in text if c.isalpha()]
+    is_latin = 2 * sum(c < "\u0250" for c in letters) >= len(letters)
+    if is_latin and len(letters) < _MIN_LATIN_LETTERS:
+        return None
+    reliable, _, found = pycld2.detect(text, isPlainText=True, bestEffort=not is_latin)
+    others = [(name, share) for name, code, share, _ in found if code not in ("en", "un", "sco") and "xx" not in code]
+    if reliable and sum(share for _, share in others) >= _MIN_OTHER:
+        return others[0][0].replace("ChineseT", "Chinese").replace("_", " ").title()
+    return None

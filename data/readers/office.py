@@ -1,0 +1,86 @@
+"""Word documents as lines of text, and Excel workbooks as rows of text. Both raise ValueError for a bad file."""
+
+import itertools
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_TWIPS_PER_SPACE = 144  # ten characters to the inch
+_MAX_INDENT = 80
+_MAX_ROWS = 2**20  # Excel's own limit
+
+
+@contextmanager
+def _damage_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise
+    except Exception as error:  # a damaged part may raise anything, from the zip, XML or number parsers
+        raise ValueError(
+            f"it cannot be opened as {path.suffix} ({type(error).__name__}). Save it again, with no password."
+        ) from None
+
+
+def _check_size(path: Path, max_bytes: int) -> None:
+    with _damage_reported(path), zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > max_bytes:
+        raise ValueError(f"it unpacks to over {max_bytes // 2**20} MiB. Split it up.")
+
+
+def document_text(path: Path, max_bytes: int) -> str:
+    """A line for each paragraph, and for each row of a table, with tabs between its cells."""
+    import docx
+
+    _check_size(path, max_bytes)
+    with _damage_reported(path):
+        return "\n".join(_lines(docx.Document(str(path)).element.body))
+
+
+def _lines(parent: Any) -> Iterator[str]:
+    for element in parent:
+        if element.tag == _WORD + "p":
+            yield _paragraph(element)
+        elif element.tag == _WORD + "tr":
+            cells = element.findall(_WORD + "tc")
+            yield "\t".join(" ".join(" ".join(_lines(cell)).split()) for cell in cells)
+        else:
+            yield from _lines(element)
+
+
+def _paragraph(element: Any) -> str:
+    # Paragraph.text would lose the words that were inserted with changes tracked.
+    runs = element.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]")
+    indent = "".join(element.xpath("./w:pPr/w:ind/@w:left"))
+    spaces = min(int(indent) // _TWIPS_PER_SPACE, _MAX_INDENT) if indent.isdecimal() else 0
+    return " " * spaces + "".join(run.text for run in runs)
+
+
+def sheets(path: Path, max_bytes: int) -> dict[str, list[list[str]]]:
+    """The sheets that are not hidden, by name. A formula gives its last value."""
+    import openpyxl
+
+    _check_size(path, max_bytes)
+    with _damage_reported(path), warnings.catch_warnings(), path.open("rb") as file:
+        warnings.simplefilter("ignore")  # they are about styles and validation rules
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        return {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+
+
+def _rows(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # many writers state a wrong size, which would cut the sheet short
+    rows = itertools.islice(sheet.iter_rows(values_only=True), _MAX_ROWS)
+    return [[_cell(value) for value in row] for row in rows]
+
+
+def _cell(value: object) -> str:
+    from openpyxl.utils.escape import unescape
+
+    if isinstance(value, bool):
+        return str(value).upper()
+    return "" if value is None else unescape(str(value))

@@ -1,0 +1,60 @@
+"""Telling speech from what transcribers put around it, and where its sentences end."""
+
+import re
+
+SOUND = re.compile(
+    r"\b(?:laugh|chuckl|giggl|sigh|gasp|sob(?:s|bing|\b)|cries|crying|cough|groan|grunt|scream|shout|yell|whisper|sniff"
+    r"|scoff|exhal|inhal|breath|clears|applau|clap|cheer|music|singing|humming|pause|silence|noise|inaudible|indistinct"
+    r"|unintelligible|unclear|crosstalk|overlap|garbage|lipsmack|blank_audio|beep|ringing|static|stammer|panting)",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(r"\[[^\[\]]{0,200}\]|\([^()]{0,200}\)")
+_STAMP = re.compile(r"[\[(]\d{1,2}:\d\d:\d\d([.,]\d+)?[\])]|\[\d{1,3}:\d\d\]")
+_LYRICS = re.compile(r"[♪♫♬🎵🎶]+[^♪♫♬🎵🎶]*[♪♫♬🎵🎶]*|^#\s.*|^#.*#$|^\*[^*]*\*$")
+_CREDIT = re.compile(
+    r"^(?:subtitles?|subtitled|captions?|captioned|captioning|(?:re)?sync(?:ed)?(?: (?:and|&) correct\w+)?) by\b"
+    r"|opensubtitles|addic7ed|amara\.org",
+    re.IGNORECASE,
+)
+_STOP = r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.!?…。！？।؟]["'”’»)\]]{0,3}"""
+_ENDED = re.compile(rf"(?:{_STOP}|--|[—–])$")
+SENTENCE_BREAK = re.compile(rf"{_STOP}(?= [^a-z])")
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_ENDED.search(text[-12:]))
+
+
+def is_aside(line: str) -> bool:
+    return bool(_ASIDE.fullmatch(line))
+
+
+def without_sounds(text: str) -> str:
+    """For transcripts, where other brackets hold words: a name that was hidden, or a speaker's own aside."""
+
+    def kept(aside: re.Match[str]) -> str:
+        is_sound = len(aside[0].split()) <= 3 and SOUND.search(aside[0])
+        return " " if is_sound or _STAMP.fullmatch(aside[0]) else aside[0]
+
+    return _tidy(text, _ASIDE.sub(kept, text))
+
+
+def caption_speech(text: str) -> str:
+    """For captions, where brackets describe sounds. Only parentheses inside a sentence may be spoken."""
+
+    def kept(aside: re.Match[str]) -> str:
+        before = text[max(0, aside.start() - 12) : aside.start()].strip()
+        in_sentence = before and not ends_sentence(before) and not before.endswith((")", "]"))
+        return aside[0] if aside[0].startswith("(") and in_sentence and not aside[0].isupper() else " "
+
+    if _CREDIT.search(text):
+        return ""
+    return _tidy(text, _LYRICS.sub(" ", without_sounds(_ASIDE.sub(kept, text)).strip()))
+
+
+def _tidy(before: str, after: str) -> str:
+    """Close the gaps that were left. Punctuation with nothing before it is no speech."""
+    if after == before:
+        return before
+    after = re.sub(r"  ([,.!?])", r"\1", after)
+    return " ".join(after.split()) if after.strip(" .,:-") else ""

@@ -1,0 +1,62 @@
+"""Telling the user what was read, and what was not."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from emocause.data.corpus import Conversation
+from emocause.data.readers.source import printable
+
+log = logging.getLogger("emocause")
+_MAX_NAMED = 20  # files in one list
+
+
+@dataclass(frozen=True)
+class Reading:
+    path: Path
+    layout: str
+    conversations: Sequence[Conversation]
+    notes: Sequence[str]
+
+
+def log_left_out(folder: Path, left_out: Mapping[str, Sequence[Path]]) -> None:
+    for reason, paths in left_out.items():
+        names = [str(path.relative_to(folder)) for path in paths[:_MAX_NAMED]]
+        more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
+        _say(f"Left out of {folder}, {reason}: {', '.join(names)}{more}")
+
+
+def log_read(readings: Sequence[Reading]) -> None:
+    """A line for each file, or for each layout where the files are many."""
+    if len(readings) <= _MAX_NAMED:
+        for reading in readings:
+            _say(f"Read {reading.path} ({reading.layout}): {_counts(reading.conversations)}")
+    else:
+        by_layout = defaultdict(list)
+        for reading in readings:
+            by_layout[reading.layout].append(reading)
+        for layout, members in by_layout.items():
+            conversations = [c for reading in members for c in reading.conversations]
+            _say(f"Read {_count(len(members), 'file')} ({layout}): {_counts(conversations)}")
+    notes = [f"{reading.path}: {note}" for reading in readings for note in reading.notes]
+    for note in notes[:_MAX_NAMED]:
+        _say(note)
+    if len(notes) > _MAX_NAMED:
+        _say(f"There are {len(notes) - _MAX_NAMED:,} more such notes. Read a file alone to see its own.")
+
+
+def _counts(conversations: Sequence[Conversation]) -> str:
+    utterances = [u for c in conversations for u in c.utterances]
+    speakers = {u.speaker for u in utterances} - {""}
+    who = _count(len(speakers), "speaker") if speakers else "speakers unknown"
+    return f"{_count(len(conversations), 'conversation')}, {_count(len(utterances), 'utterance')}, {who}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _say(message: str) -> None:
+    log.info("%s", printable(message))

@@ -1,0 +1,91 @@
+"""The values that every layout spells alike: ids, times, spans and JSON lists. Bad ones raise ValueError."""
+
+import re
+import statistics
+import string
+from collections.abc import Container, Iterable, Mapping
+from typing import Any
+
+from emocause.data.readers.source import clean
+
+NO_SPAN = (0, 0)
+_EDGES = string.punctuation + string.whitespace
+_MAX_ID = 500  # characters
+_SLOWEST_WORD = 20  # seconds. Speech takes about 0.4 s a word, which is 400 in milliseconds.
+
+
+def identifier(value: object) -> str:
+    """Spreadsheets and pandas write the id 3 as 3.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", clean(value))
+
+
+def leading_id(text: str, known: Container[str]) -> str | None:
+    """The longest known id that `text` starts with, up to an underscore or its end."""
+    ends = [found.start() for found in re.finditer("_|$", text[:_MAX_ID])]
+    return next((text[:end] for end in reversed(ends) if text[:end] in known), None)
+
+
+def objects(item: Any, key: str) -> list[dict[str, Any]]:
+    """The list of JSON objects that `item` holds under `key`."""
+    found = item.get(key) if isinstance(item, dict) else None
+    if not isinstance(found, list) or not all(isinstance(member, dict) for member in found):
+        raise ValueError(f'expected "{key}", a list of objects.')
+    return found
+
+
+def seconds(value: object) -> float | None:
+    """12.5, 12,5, 0:15:52,368 or 15:52.368."""
+    text = clean(value)
+    if not text:
+        return None
+    if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", text):
+        raise ValueError(f'"{text}" is not a time. Write seconds (12.5) or hours:minutes:seconds (0:00:12.5).')
+    parts = reversed(text.replace(",", ".").split(":"))
+    return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 6)
+
+
+def are_milliseconds(rows: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether a table's rows have whole numbers for times, at a pace that nobody speaks at in seconds."""
+    paces = []
+    for row in rows:
+        start, end, text = row.get("start"), row.get("end"), row.get("text")
+        times = [re.fullmatch(r"\s*(\d{1,12})([.,]0*)?\s*", str(time)) for time in (start, end)]
+        if times[0] and times[1] and text:
+            paces.append((int(times[1][1]) - int(times[0][1])) / (str(text).count(" ") + 1))
+        elif start and end and text:
+            return False
+    return bool(paces) and statistics.median(paces) > _SLOWEST_WORD
+
+
+def official_span(words: str, text: str) -> tuple[int, int]:
+    """Where `words` first stand in `text`, by the official rule, which assumes that punctuation is set apart."""
+    return _find(words.strip(_EDGES).split(), text.split())
+
+
+def copied_span(words: str, text: str) -> tuple[int, int]:
+    """As people copy whole words: `lunch` matches `lunch.`."""
+
+    def bare(some: str) -> list[str]:
+        return [word.strip(_EDGES + "“”‘’…") for word in some.split()]
+
+    span = _find(bare(words.strip(_EDGES)), bare(text))
+    return span if span != NO_SPAN else _find(words.split(), text.split())
+
+
+def nearest_span(words: str, text: str) -> tuple[int, int]:
+    """As `copied_span`, or else the words that a selection of characters reaches into."""
+    span = copied_span(words, text)
+    selected = words.strip(_EDGES)
+    if span != NO_SPAN or not selected or selected not in text:
+        return span
+    start = text.count(" ", 0, text.index(selected))
+    return start, start + len(selected.split())
+
+
+def _find(wanted: list[str], present: list[str]) -> tuple[int, int]:
+    text = f" {' '.join(present)} "
+    at = text.find(f" {' '.join(wanted)} ")
+    if at < 0 or not wanted:
+        return NO_SPAN
+    start = text.count(" ", 0, at)
+    return start, start + len(wanted)

@@ -1,0 +1,88 @@
+"""WhatsApp's exported and copied chats, from Android and iOS, in any locale. The order of a date is never needed."""
+
+import re
+
+from emocause.data.corpus import Conversation
+from emocause.data.readers import turns
+from emocause.data.readers.source import Source, visible
+from emocause.data.readers.turns import Turn
+
+_STAMP = re.compile(r"\[([^\[\]]{8,50})\] ?|(\d.{8,48}?) [-–] |(\d[\d./, -]{6,12}[\d:.]{7,8}(?: [AP]M)?): ")
+_DATE = re.compile(r"\d{1,4}([./-]) ?\d{1,2}\1 ?\d{1,4}|\d{1,2}/\d{1,2}")
+_CLOCK = re.compile(r"\d[:.h]\d\d")
+_SENDER = re.compile(r"(?:~ ?)?([^:“”\"]{1,80}|[^:]{1,30}[”\"][^:]{0,30}): ?(.*)")
+_GROUP_NOTICE = re.compile(r" (?:changed (?:the|this|their)|created (?:the )?group|pinned a) ")
+_MARK = "\u200e"  # iOS puts it before whatever the app wrote
+_PLACEHOLDER = re.compile(
+    r"<[^<>]{5,200}>|\S.{0,200}\.\w{2,5} \([^\W\d]+ [^\W\d]+\)|null|\w+: https://maps\.google\.com/\S+"
+    r"|(?:image|video|audio|sticker|gif|document|contact card|video note) omitted|live location shared"
+    r"|missed (?:group )?(?:voice|video) call|waiting for this message.*|messages and calls are end-to-end encrypted.*"
+    r"|(?:this message was deleted|you deleted this message|se eliminó este mensaje|eliminaste este mensaje"
+    r"|diese nachricht wurde gelöscht|du hast diese nachricht gelöscht|ce message a été supprimé"
+    r"|vous avez supprimé ce message|(?:esta )?mensagem (?:foi )?apagada|você apagou esta mensagem"
+    r"|questo messaggio è stato eliminato|hai eliminato questo messaggio|dit bericht is verwijderd"
+    r"|(?:u hebt|je hebt) dit bericht verwijderd)\.?",
+    re.IGNORECASE,
+)
+_EDITED = re.compile(r"<[^\W\d][^<>]{0,30} [^<>]{1,40}>$")
+_TITLE_LINES = 3
+
+
+def recognises(source: Source) -> bool:
+    filled = [line for line in source.lines[:50] if line]
+    stamped = [rest for line in filled if (rest := _after_stamp(line)) is not None]
+    at_the_top = any(_after_stamp(line) is not None for line in filled[:_TITLE_LINES])
+    return at_the_top and (len(stamped) >= len(filled) == 50 or any(map(_SENDER.fullmatch, stamped)))
+
+
+def read(source: Source) -> list[Conversation]:
+    messages: list[Turn] = []
+    notices = 0
+    current: Turn | None = None
+    for number, (line, marked) in enumerate(zip(source.lines, source.text().split("\n")), 1):
+        rest = _after_stamp(line)
+        if rest is None:
+            if current:
+                current.parts.append(_written(line, marked))
+            continue
+        sent = _SENDER.fullmatch(rest)
+        current = None
+        if sent and not _GROUP_NOTICE.search(sent[1]) and sent[2] != "POLL:" and not _is_notice(sent[2], marked):
+            current = Turn(f"line {number}", sent[1], [_written(sent[2], marked)])
+            messages.append(current)
+        else:
+            notices += 1
+    if notices := notices + sum(not message.text.strip() for message in messages):
+        source.notes.append(f"left out notices, attachments and deleted messages ({notices:,})")
+    return turns.conversations(source, [messages])
+
+
+def _after_stamp(line: str) -> str | None:
+    """The rest of a line that starts with a date and a time."""
+    found = _STAMP.match(line)
+    if not found:
+        return None
+    stamp = found[1] or found[2] or found[3]
+    rest_of_stamp, dates = _DATE.subn("", stamp, 1)
+    words = re.findall(r"[^\W\d]+", rest_of_stamp)  # such as "p. m." or "in the evening"
+    return line[found.end() :] if dates and _CLOCK.search(rest_of_stamp) and len(words) <= 4 else None
+
+
+def _after_mark(marked: str) -> str:
+    return visible(marked.rpartition(_MARK)[2]).strip() if _MARK in marked.lstrip(_MARK) else ""
+
+
+def _is_notice(text: str, marked: str) -> bool:
+    """On iOS, a mark straight after the sender, or a file's name and then marks."""
+    after_sender = marked.partition(f": {_MARK}")[2]
+    is_document = marked.startswith(_MARK) and re.match(r".{1,200}\.\w{2,5} • ", text)
+    return bool(is_document or (after_sender and visible(after_sender).strip() == text.strip()))
+
+
+def _written(text: str, marked: str) -> str:
+    """A line less what the app added at its end, such as "image omitted" or "<This message was edited>"."""
+    added = _after_mark(marked)
+    if added and (marked.startswith(_MARK) or _PLACEHOLDER.fullmatch(added)):
+        text = text.removesuffix(added)
+    text = text.strip()
+    return "" if _PLACEHOLDER.fullmatch(text) else _EDITED.sub("", text)
