@@ -1,5 +1,6 @@
 """Refusing text that an English model would label without understanding it."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -7,6 +8,7 @@ from emocause.data.corpus import Conversation
 from emocause.data.readers.source import printable, refuse_all
 
 _MAX_CHARACTERS = 200_000  # of a file, taken from all over it
+_LAST_LATIN = "\u024f"
 _MIN_OTHER = 80  # per cent of the text
 _MIN_LATIN_LETTERS = 60  # with fewer, slang and names pass for other languages
 
@@ -34,11 +36,12 @@ def _other_language(lines: Sequence[str]) -> str | None:
     import pycld2
 
     step = 1 + sum(map(len, lines)) // _MAX_CHARACTERS
-    # CLD2 rejects some code points, and needs only the words.
-    text = "".join(c if c.isprintable() else " " for c in " ".join(lines[::step]))
+    # CLD2 rejects some code points, and takes ｗｉｄｅ letters for Chinese.
+    plain = unicodedata.normalize("NFKC", " ".join(lines[::step]))
+    text = "".join(c if c.isprintable() else " " for c in plain)
     letters = [c for c in text if c.isalpha()]
-    is_latin = 2 * sum(c < "\u0250" for c in letters) >= len(letters)
-    if is_latin and len(letters) < _MIN_LATIN_LETTERS:
+    is_latin = 2 * sum(c <= _LAST_LATIN for c in letters) >= len(letters)
+    if len(set(letters)) < 2 or (is_latin and len(letters) < _MIN_LATIN_LETTERS):  # ಠ_ಠ is not Kannada
         return None
     reliable, _, found = pycld2.detect(text, isPlainText=True, bestEffort=not is_latin)
     others = [(name, share) for name, code, share, _ in found if code not in ("en", "un", "sco") and "xx" not in code]

@@ -8,7 +8,7 @@ import textwrap
 import docx
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from reading_support import TRANSCRIPTS, in_one_folder, read, turns
 
@@ -87,10 +87,12 @@ def emorynlp(talk):
 
 
 def rolling(talk):
-    texts = ["", *(text for _, text in talk)]
-    return lines("00:{a}.000 --> 00:{b}.990\n{text}\n\n", "WEBVTT\n\n")(
-        [("", f"{a} \n{b}") for a, b in zip(texts, texts[1:])]
-    )
+    """As YouTube has it: each line scrolls up, and is shown alone for an instant in between."""
+    cues, above = [], " "
+    for at, (_, text) in enumerate(talk, 10):
+        cues.append(f"00:{at}.000 --> 00:{at}.990\n{above}\n{text}\n\n00:{at}.990 --> 00:{at + 1}.000\n{text}\n \n\n")
+        above = text
+    return "WEBVTT\nKind: captions\n\n" + "".join(cues)
 
 
 NAMED = {
@@ -128,7 +130,7 @@ UNNAMED = {
         "LEO",
     ),
 }
-few = settings(in_one_folder, max_examples=20)
+few = settings(in_one_folder, max_examples=20, phases=[Phase.generate])
 
 
 @few

@@ -13,7 +13,7 @@ from emocause.data.readers.turns import SCENE_PAUSE, Turn, at_pauses, numbered, 
 
 LONG_PAUSE = 30.0  # seconds of silence that end talk with no names and no sign of being a film
 _DASH = re.compile(r"(?:[-‐–—](?![\d-])|>{2,3})\s*")
-_NEXT_DASH = re.compile(r"(?<=[.!?\])]) (?=[-–—] ?[^\W\d])")
+_NEXT_DASH = re.compile(r"(?<=[.!?\])]) (?=[-–—] ?(?:[^\W\d]|[\[(]))")
 _BRACKETED = re.compile(r"\[([^\[\]]{1,40})\]\s*(.*)")
 
 
@@ -68,7 +68,7 @@ def _cast(cues: Sequence[Turn]) -> set[str]:
     names = {label for label in labels if label and not speakers.is_phrase(label)}
     cast = speakers.regulars(labels) & names
     if cast or len(named) >= max(2, len(cues) / 2) or len(named) == len(cues):
-        cast |= {name for name in names.intersection(named) if name.istitle()}
+        cast |= {name for name in names.intersection(named) if speakers.is_capitalised(name)}
     return cast | {name for name in names if re.sub(r"\(.*\)", "", name).isupper()}
 
 

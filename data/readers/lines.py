@@ -1,23 +1,24 @@
-"""Speech with no speakers, a line at a time: Whisper's plain text, or a video's transcript with a time for each line."""
+"""Speech with no speakers, a line at a time: Whisper's plain text, or a video's transcript with its times."""
 
 import itertools
 import re
 from collections import Counter
 
 from emocause.data.corpus import Conversation
-from emocause.data.readers import cues, speakers, turns
-from emocause.data.readers.headings import TIME, TIME_ALONE, TIME_FIRST
+from emocause.data.readers import cues, decoration, speakers, stamps, turns
 from emocause.data.readers.sentences import MAX_WORDS, Piece, sentences
 from emocause.data.readers.source import Source
 from emocause.data.readers.speech import SENTENCE_BREAK, is_aside, without_sounds
 from emocause.data.readers.turns import Turn
+from emocause.data.readers.values import seconds
 
 _NOT_SPEECH = re.compile(
-    rf"^\W{{0,3}}(?:{TIME}|\d{{1,4}}[./-]\d{{1,2}}[./-]\d)|\d:\d\d(?: ?[AP]M)?[\])]?:?$|\d:\d\d:\d\d|-->|\S\t"
-    r"|[{}|=]|</?\w+>|^#|^[\W\d_]{4,}$|\S,\S+,\S"
+    rf"^\W{{0,3}}(?:{stamps.TIME}|\d{{1,4}}[./-]\d{{1,2}}[./-]\d)|\d:\d\d(?: ?[AP]M)?[\])]?:?$|\d:\d\d:\d\d|-->"  # times
+    r"|\S\t|\s\|\s|^[\d\s.,;-]{5,}$|[^\W\d][,;][^\s,;]{1,40}[,;]\S"  # tables
+    r"|^[{}#]|[{}]$|\s=\s|</?\w+>|\*\*"  # code and markup
 )
 _DOUBTFUL = 0.1  # the share of lines that may look like something else, as "10:30 suits me" does
-_OFFSET = re.compile(r"[\[(]?(?:(\d{1,2}):)?(\d{1,3}):(\d\d(?:[.,]\d{1,3})?)(?![\d:.,]| ?[AaPp]\.?[Mm]\b)")
+_OFFSET = re.compile(r"(?:^[\[(]?|[-–>] ?)(\d{1,3}(?::\d\d){1,2}(?:[.,]\d{1,3})?)(?![\d:]| ?[AaPp]\.?[Mm]\b)")
 
 
 def first_doubt(source: Source) -> int | None:
@@ -31,6 +32,8 @@ def first_doubt(source: Source) -> int | None:
         repeated_name = counts[line] > 1 and line.istitle() and speakers.is_bare_name(line) and not is_aside(line)
         return repeated_name or label in labels or speakers.is_field(label) or bool(_NOT_SPEECH.search(line[:300]))
 
+    if speakers.open_with_names(list(filled.values())):
+        return min(filled)
     doubts = [number for number, line in filled.items() if is_doubtful(line)]
     return doubts[0] if len(doubts) > _DOUBTFUL * len(filled) else None
 
@@ -41,13 +44,14 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Conversation]:
+    has_margin = all(line[0].isspace() for line in source.lines if line)
     blocks: list[list[Turn]] = [[]]
     for number, line in enumerate(source.lines, 1):
         if not line:
             blocks.append([])
-        elif line.startswith(("  ", "\t")) and blocks[-1] and not source.lines[0][:1].isspace():
+        elif line.startswith(("  ", "\t")) and blocks[-1] and not has_margin:
             blocks[-1][-1].parts.append(line.strip())
-        elif not is_aside(line.strip()) and not TIME_ALONE.fullmatch(line.strip()):
+        elif not (is_aside(line.strip()) or stamps.ALONE.fullmatch(line.strip()) or decoration.is_notice(line)):
             blocks[-1] += [Turn(f"line {number}", parts=[text]) for text in _bounded(without_sounds(line.strip()))]
     blocks = [block for block in blocks if block]
     if 2 * sum(len(block) == 1 for block in blocks) >= len(blocks):  # double-spaced, not many conversations
@@ -66,25 +70,28 @@ def _bounded(line: str) -> list[str]:
 def recognises_timed(source: Source) -> bool:
     found = _timed(source)
     starts = [cue.start or 0 for cue in found]
-    clean = not any(_NOT_SPEECH.search(line[:300]) for cue in found[:20] for line in cue.parts[:1])
-    return len(found) >= max(2, sum(map(bool, source.lines)) / 4) and starts == sorted(starts) and clean
+    if len(found) < max(2, sum(map(bool, source.lines)) / 4) or starts != sorted(starts):
+        return False
+    texts = [line for cue in found for line in cue.parts]
+    doubts = sum(bool(_NOT_SPEECH.search(line[:300])) for line in texts)
+    return doubts <= _DOUBTFUL * len(texts) and not speakers.open_with_names(texts)
 
 
 def read_timed(source: Source) -> list[Conversation]:
     found = _timed(source)
     for cue, following in itertools.pairwise(found):
-        cue.end = max(cue.start or 0, following.start or 0)
+        if cue.end is None:
+            cue.end = max(cue.start or 0, following.start or 0)
     return cues.read(source, found)
 
 
 def _timed(source: Source) -> list[Turn]:
     found: list[Turn] = []
     for number, line in enumerate(map(str.strip, source.lines), 1):
-        offset = _OFFSET.match(line)
-        with_text = None if TIME_ALONE.fullmatch(line) else TIME_FIRST.fullmatch(line)
-        if offset and (with_text or TIME_ALONE.fullmatch(line)):
-            start = int(offset[1] or 0) * 3600 + int(offset[2]) * 60 + float(offset[3].replace(",", "."))
-            found.append(Turn(f"line {number}", parts=[with_text["text"]] if with_text else [], start=start))
-        elif line and found:
+        text = stamps.after_time(line)
+        if _OFFSET.match(line) and (text or stamps.ALONE.fullmatch(line)):
+            start, *end = (seconds(time) or 0.0 for time in _OFFSET.findall(line.removesuffix(text)))
+            found.append(Turn(f"line {number}", "", [text] if text else [], start, max(start, *end) if end else None))
+        elif line and found and not decoration.is_notice(line):
             found[-1].parts.append(line)
     return found

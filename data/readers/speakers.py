@@ -12,6 +12,7 @@ from emocause.data.readers.speech import ends_sentence
 
 MAX_NAME = 80  # characters. Zoom's names carry pronouns and employers.
 MOST = 0.8
+_NEARLY_ALL = 0.9
 _LABEL = re.compile(rf"([^:：]{{1,{MAX_NAME}}}?) ?(?::(?!//|\\|[)(DP](?!\w)|(?<=\d:)\d)|：)\s*(.*)")
 _NOT_IN_A_NAME = re.compile(r"""[!?…=<>{}]|^["“]|\d:\d\d|\b(?:19|20)\d\d,|, (?:19|20)\d\d\b|\d[./]\d\d?[./]\d|,$""")
 _FIELDS = re.compile(
@@ -25,9 +26,10 @@ _LEAD_INS = re.compile(
     r"|problem|result|reason|question|answer|quote|correction|reminder|fact|action items?|(?:good|bad) news"
     r"|(?:step|rule|number|chapter|part|option) \w+"
 )
-_CLAUSE = re.compile(
-    r"\b(?:i|you|we|they|he|she|it|is|are|was|were|be|am|have|has|had|said|says|told|asked|this|that|these|what|why|how"
-    r"|here|there|me|us|at|to|by|until|till|about|around|before|after|for|if|so|but|not|thing|let|just)\b|^and\b"
+_CLAUSE = re.compile(r"\b(?:i|you|we|they|he|she|it|is|are|was|were|am|have|has|had|said|says|told|asked)\b")
+_SMALL_WORDS = re.compile(
+    r"\b(?:this|that|these|what|why|how|here|there|me|us|be|at|to|by|until|till|about|around|before|after|for|if|so|but"
+    r"|not|thing|let|just)\b|^and\b"
 )
 
 
@@ -55,32 +57,58 @@ def is_field(label: str) -> bool:
 
 def is_phrase(label: str) -> bool:
     """Whether a label reads as the start of a sentence."""
-    words = re.sub(r"\(.*\)", "", label).strip()
-    if _LEAD_INS.fullmatch(words.lower()) or is_field(words):
+    if _LEAD_INS.fullmatch(label.lower()) or is_field(label):
         return True
-    has_lower_case_word = any(word.islower() for word in words.split())
-    return " " in words and has_lower_case_word and bool(_CLAUSE.search(words[:1].lower() + words[1:]))
+    return _has_words(label, _CLAUSE) or _has_words(label, _SMALL_WORDS)
+
+
+def _has_words(label: str, pattern: re.Pattern[str]) -> bool:
+    """With capitals they may be names, as in "Li He"."""
+    words = re.sub(r"\(.*\)", "", label).split()
+    if len(words) < 2 or not any(word.islower() for word in words):
+        return False
+    return bool(pattern.search(" ".join([words[0].lower(), *words[1:]])))
+
+
+def is_capitalised(label: str) -> bool:
+    """Its first and last words are not in lower case, as in "Ana de la Roca" and in scripts that have no case."""
+    words = re.sub(r"\(.*\)", "", label).split()
+    return bool(words) and not words[0].islower() and not words[-1].islower()
 
 
 def regulars(labels: Iterable[str]) -> set[str]:
     """The labels that come back. One that opens many of the turns is a speaker whatever it says, as "Question" is."""
     counts = Counter(filter(None, labels))
     often = max(2 if len(counts) == 2 else 3, counts.total() / 5)
-    return {label for label, count in counts.items() if count >= (often if is_phrase(label) else 2)}
+    found = {label for label, count in counts.items() if count >= (often if is_phrase(label) else 2)}
+    fields = {label for label in found if is_field(label) and label.lower() != "subject"}  # as an interview has one
+    return {label for label in found - fields if not _has_words(label, _CLAUSE)}
+
+
+def is_bare_name(line: str) -> bool:
+    ends_in_initial = bool(re.search(r" (?:[A-Z]|Jr|Sr)\.$", line[-5:])) and line.istitle()
+    is_sentence = ends_sentence(line) and not ends_in_initial
+    return could_be_name(line) and ":" not in line and not is_sentence and not is_phrase(line)
 
 
 def are_names(lines: Sequence[str]) -> bool:
     """Whether lines that stand in the same place, such as first in each cue, are names with nothing to mark them."""
     names = [line for line in lines if is_bare_name(line)]
-    comes_back = len(set(names)) < len(names)
-    all_titles = len(names) == len(lines) and all(name.istitle() for name in names)
-    return len(names) >= max(2, MOST * len(lines)) and (all_titles or (comes_back and _few(names)))
+    if len(names) < max(2, MOST * len(lines)):
+        return False
+    # Speakers take several turns each, while speech repeats a line only now and then.
+    return len(set(names)) <= 0.75 * len(names) or all(name.istitle() and " " in name for name in lines)
 
 
-def is_bare_name(line: str) -> bool:
-    return could_be_name(line) and ":" not in line and not ends_sentence(line) and not is_phrase(line)
+def open_with_names(lines: Sequence[str]) -> bool:
+    """Whether the same few words open all the lines, as names with nothing after them to mark them would."""
+    counts = Counter(word for line in lines for word in line.split(None, 1)[:1])
+    names = [word for word, count in counts.items() if count > 2 and word[0].isupper() and not _is_common(word)]
+    return len(names) > 1 and sum(counts[name] for name in names) >= _NEARLY_ALL * len(lines)
 
 
-def _few(names: Sequence[str]) -> bool:
-    """Speakers take many turns each, while unpunctuated speech repeats a line only now and then."""
-    return len(set(names)) <= 0.75 * len(names) and not any(name.islower() and " " in name for name in names[:1])
+def _is_common(word: str) -> bool:
+    lowered = word.lower().strip(".,!?")
+    return lowered in ("the", "a", "then") or any(
+        words.fullmatch(lowered.partition("'")[0]) for words in (_CLAUSE, _SMALL_WORDS, _LEAD_INS)
+    )

@@ -10,6 +10,7 @@ SOUND = re.compile(
 )
 _ASIDE = re.compile(r"\[[^\[\]]{0,200}\]|\([^()]{0,200}\)")
 _STAMP = re.compile(r"[\[(]\d{1,2}:\d\d:\d\d([.,]\d+)?[\])]|\[\d{1,3}:\d\d\]")
+_F4_STAMP = re.compile(r"#\d\d:\d\d:\d\d-\d#")  # f4transkript ends each turn with one
 _LYRICS = re.compile(r"[♪♫♬🎵🎶]+[^♪♫♬🎵🎶]*[♪♫♬🎵🎶]*|^#\s.*|^#.*#$|^\*[^*]*\*$")
 _CREDIT = re.compile(
     r"^(?:subtitles?|subtitled|captions?|captioned|captioning|(?:re)?sync(?:ed)?(?: (?:and|&) correct\w+)?) by\b"
@@ -36,7 +37,7 @@ def without_sounds(text: str) -> str:
         is_sound = len(aside[0].split()) <= 3 and SOUND.search(aside[0])
         return " " if is_sound or _STAMP.fullmatch(aside[0]) else aside[0]
 
-    return _tidy(text, _ASIDE.sub(kept, text))
+    return _tidy(text, _ASIDE.sub(kept, _F4_STAMP.sub(" ", text)))
 
 
 def caption_speech(text: str) -> str:

@@ -4,24 +4,16 @@ import re
 from collections.abc import Sequence
 
 from emocause.data.corpus import Conversation
-from emocause.data.readers import headings, speakers, turns
-from emocause.data.readers.headings import Heading
+from emocause.data.readers import decoration, headings, speakers, stamps, turns
+from emocause.data.readers.labelled_lines import Heading
 from emocause.data.readers.source import Source
 from emocause.data.readers.speech import ends_sentence, is_aside, without_sounds
 from emocause.data.readers.turns import Turn
 
 _MAX_HEADER = 60  # lines above the first turn
-_NOTICE = re.compile(
-    r"transcribed by (?:https?://|\w+\.\w+|turboscribe).*|.{1,80} (?:started|stopped) transcription"
-    r"|.{1,80} (?:joined|left) the (?:meeting|conversation|chat|call)|(?:meeting|transcription) ended after .{1,20}"
-    r"|this (?:editable )?transcript was (?:computer generated|generated|exported) .*|page \d+(?: of \d+)?"
-    r"|[-=* ]{0,20}end of (?:the )?(?:interview|recording|transcript|audio|call|file)[-=*. ]{0,20}"
-    r"|(?:\d+ (?:hour|minute|second)s? ?){2,3}|[-=_*~ ]{3,}",
-    re.IGNORECASE,
-)
-_MARKDOWN_MARGIN = re.compile(r"^(?:> ?)*(?:[-*+•] +)?")
-_MARKDOWN_HEADING = re.compile(r"#{1,6} +")
-_EMPHASIS = re.compile(r"\*\*(?=\S)(.{1,200}?)\*\*|^(?:__|\*|_)([^*_]{1,80}?:|[^*_]{1,80}(?=[*_]{1,2}:))(?:__|\*|_)")
+_LONG_TURN = 10  # lines
+_SKIPPED = "()"  # stands for a line that is neither speech nor blank
+_ROLE = re.compile(r"interviewe[er]|participant|respondent|moderator|facilitator|researcher|name", re.IGNORECASE)
 
 
 def recognises(source: Source) -> bool:
@@ -29,14 +21,14 @@ def recognises(source: Source) -> bool:
     if not opening:
         return False
     header = sum(map(bool, lines[: min(opening)]))
-    body = sum(bool(line[:1].strip()) for line in lines[min(opening) :])
+    body = sum(bool(line[:1].strip()) and line != _SKIPPED for line in lines[min(opening) :])
     names = [heading.name for heading in opening.values()]
-    if header > _MAX_HEADER:
-        return False
     if all(heading.timed for heading in opening.values()):
         return len(opening) > 1 or header < body
-    people_take_turns = len(set(names)) > 1 and bool(speakers.regulars(names))
-    return people_take_turns or (2 * len(opening) >= body and len(opening) >= min(header, 2))
+    cast = speakers.regulars(names)
+    if len(cast) > 1 or (cast and len(set(names)) > 1 and _LONG_TURN * len(opening) >= body):
+        return header <= max(_MAX_HEADER, len(opening))
+    return 2 * len(opening) >= body and len(opening) >= min(header, 2) and header <= 5 * len(opening)
 
 
 def read(source: Source) -> list[Conversation]:
@@ -44,22 +36,25 @@ def read(source: Source) -> list[Conversation]:
     if not opening:
         raise source.error("line 1", 'found no speakers. Start each turn with a name, as in "Ana: Hello."')
     first = min(opening)
-    if header := sum(map(bool, lines[:first])):
-        source.notes.append(f"left out what stands above the first turn, at line {first + 1} ({header} of its lines)")
+    is_timed = opening[first].timed
+    while first and not is_timed and ends_sentence(lines[first - 1]):  # said by nobody known
+        first -= 1
+        opening[first] = Heading("", lines[first])
+    if any(lines[:first]):
+        source.notes.append(f"left out what stands above the first turn, which is at line {first + 1}")
     splits = _blank_lines_end_conversations(lines, opening)
     groups: list[list[Turn]] = [[]]
     for at in range(first, len(lines)):
         line, place = lines[at].strip(), f"line {at + 1}"
         if at in opening:
-            if splits and not lines[at - 1]:
+            if splits and _is_set_apart(lines, at):
                 groups.append([])
             groups[-1].append(Turn(place, opening[at].name, [opening[at].text]))
-        elif headings.TIME_ALONE.fullmatch(line):  # a long turn is timed again
+        elif stamps.ALONE.fullmatch(line):  # a long turn is timed again
             groups[-1].append(Turn(place, groups[-1][-1].speaker))
-        elif opening[first].timed and (timed := headings.TIME_FIRST.fullmatch(line)) and line[0] in "[(":
-            if not _NOTICE.fullmatch(timed["text"]) and not is_aside(timed["text"]):
-                groups[-1].append(Turn(place, "", [timed["text"]]))
-        elif not is_aside(line) and not _MARKDOWN_HEADING.match(line):
+        elif is_timed and line.startswith(("[", "(")) and stamps.after_time(line):
+            groups[-1].append(Turn(place, "", [stamps.after_time(line)]))
+        elif line != _SKIPPED:
             groups[-1][-1].parts.append(line)
     for group in groups:
         for turn in group:
@@ -68,21 +63,29 @@ def read(source: Source) -> list[Conversation]:
 
 
 def _outline(source: Source) -> tuple[list[str], dict[int, Heading]]:
-    """The lines, with notices made blank, and those of them that open turns."""
-    lines = [_without_markdown(line) for line in source.lines]
-    opening = headings.find([_MARKDOWN_HEADING.sub("", line, 1) if line[:1] == "#" else line for line in lines])
-    for at, line in enumerate(lines):
-        if (at not in opening and _NOTICE.fullmatch(line.strip())) or is_aside(line.strip()):
-            opening.pop(at, None)
-            lines[at] = "()"  # an aside, which is skipped and yet is no blank line
+    """The lines, less those that are not speech, and those of them that open turns."""
+    lines = decoration.plain(source.lines)
+    opening = headings.find([decoration.without_title_marks(line) for line in lines])
     end = _end_of_header(lines, opening)
-    return lines, {at: heading for at, heading in opening.items() if at >= end}
+    opening = {at: heading for at, heading in opening.items() if at >= end and not _is_scene_note(lines[at], heading)}
+    for at, line in enumerate(lines):
+        if at not in opening and _is_not_speech(line.strip(), at > 0 and lines[at - 1] in ("", _SKIPPED)):
+            lines[at] = _SKIPPED
+    return lines, opening
 
 
-def _without_markdown(line: str) -> str:
-    if re.fullmatch(r"[-* ]+", line):
-        return line
-    return _EMPHASIS.sub(lambda found: found[1] or found[2], _MARKDOWN_MARGIN.sub("", line))
+def _is_scene_note(line: str, heading: Heading) -> bool:
+    """[Scene: the kitchen], or the title "Scene 2:"."""
+    return is_aside(line.strip()) or (not heading.text and decoration.is_notice(line))
+
+
+def _is_not_speech(line: str, starts_block: bool) -> bool:
+    words = stamps.after_time(line) or line
+    label, value = speakers.split_label(line)
+    if starts_block and speakers.is_field(label) and _is_value(value):
+        return True
+    is_title = decoration.without_title_marks(line) != line
+    return is_title or decoration.is_notice(words) or (is_aside(words) and not stamps.ALONE.fullmatch(words))
 
 
 def _end_of_header(lines: Sequence[str], opening: dict[int, Heading]) -> int:
@@ -90,10 +93,10 @@ def _end_of_header(lines: Sequence[str], opening: dict[int, Heading]) -> int:
     end = 0
     in_fields = False
     for at, line in enumerate(lines[:_MAX_HEADER]):
-        heading = opening.get(at)
-        if heading and (heading.timed or not _is_value(heading.text)):
+        label, value = speakers.split_label(line.strip())
+        if at in opening and (opening[at].timed or not _is_value(value)):
             break
-        if not heading and speakers.is_field(speakers.split_label(line.strip())[0]):
+        if speakers.is_field(label) or (_ROLE.fullmatch(label) and " " in value and value.istitle()):
             end, in_fields = at + 1, True
         elif not line and in_fields:
             end, in_fields = at, False
@@ -107,12 +110,18 @@ def _is_value(text: str) -> bool:
     return is_short and not ends_sentence(text) and not text[0].islower()
 
 
+def _is_set_apart(lines: Sequence[str], at: int) -> bool:
+    while at and lines[at - 1] == _SKIPPED:
+        at -= 1
+    return not lines[at - 1]
+
+
 def _blank_lines_end_conversations(lines: Sequence[str], opening: dict[int, Heading]) -> bool:
     """They do where turns follow each other line by line. Among paragraphs or times they are only spacing."""
+    if any(heading.timed for heading in opening.values()):
+        return False
+    others = (at for at in range(min(opening), len(lines)) if at not in opening and lines[at] not in ("", _SKIPPED))
+    if any(not lines[at - 1] for at in others):
+        return False
     later = sorted(opening)[1:]
-    set_apart = sum(not lines[at - 1] for at in later)
-    paragraphs = any(
-        lines[at] and at not in opening and not lines[at - 1] and not is_aside(lines[at]) and lines[at][0] != "#"
-        for at in range(min(opening), len(lines))
-    )
-    return 2 * set_apart < len(later) and not paragraphs and not any(h.timed for h in opening.values())
+    return 2 * sum(_is_set_apart(lines, at) for at in later) < len(later)

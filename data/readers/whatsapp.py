@@ -25,14 +25,17 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _EDITED = re.compile(r"<[^\W\d][^<>]{0,30} [^<>]{1,40}>$")
-_TITLE_LINES = 3
+_TITLE_LINES = 10
 
 
 def recognises(source: Source) -> bool:
-    filled = [line for line in source.lines[:50] if line]
+    """One dated line above a transcript does not make it a chat, and neither does a log with no senders."""
+    filled = [line for line in source.lines if line]
+    if all(_after_stamp(line) is None for line in filled[:_TITLE_LINES]):
+        return False
     stamped = [rest for line in filled if (rest := _after_stamp(line)) is not None]
-    at_the_top = any(_after_stamp(line) is not None for line in filled[:_TITLE_LINES])
-    return at_the_top and (len(stamped) >= len(filled) == 50 or any(map(_SENDER.fullmatch, stamped)))
+    sent = sum(bool(_SENDER.fullmatch(rest)) and not rest.startswith("<") for rest in stamped)
+    return 4 * sent >= len(stamped) and (sent > 1 or len(filled) <= len(stamped) + 2)
 
 
 def read(source: Source) -> list[Conversation]:

@@ -12,6 +12,7 @@ _FROM_TO = r"(?:From|Von|De|Da|Van) {1,2}(?P<name>\S.{0,100}?)(?: {1,2}(?:[Tt]o|
 _HEADINGS = (
     re.compile(rf"{_TIME}\s{{1,8}}{_FROM_TO} ?:(?:\s+(?P<text>.*))?"),
     re.compile(rf"{_FROM_TO}:?\s{{1,8}}{_TIME}(?P<text>)"),
+    re.compile(rf"(?P<name>\S.{{0,100}}?) to Everyone:?\s{{1,8}}{_TIME}(?P<text>)"),
     re.compile(r"\d\d:\d\d:\d\d\t(?P<name>[^\t]{1,100}):(?:\t(?P<text>.*))?"),
 )
 _QUOTED = r"[\"“].{0,200}?[\"”]"

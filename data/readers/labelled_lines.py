@@ -1,0 +1,71 @@
+"""Turns that open with `Name:`, told from lines of speech that happen to hold a colon."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from emocause.data.readers import speakers, stamps
+from emocause.data.readers.speech import ends_sentence
+
+_TIME_BEFORE_COLON = re.compile(
+    rf"([^:]{{1,{speakers.MAX_NAME}}}?)(?:,?{stamps.GAP}{stamps.TIME}|{stamps.MARKED}) ?[:：](?!\d)(.*)"
+)
+_TIME_AFTER_COLON = re.compile(rf"(?:{stamps.MARKED}|{stamps.BARE}(?=\t|  |$))\s*")
+_LINE_NUMBER = re.compile(r"^\d{1,5}(?:[.)]\s|\t)\s*")
+
+
+@dataclass(frozen=True)
+class Heading:
+    name: str
+    text: str = ""  # what follows it on the same line
+    timed: bool = False
+
+
+def find(lines: Sequence[str]) -> dict[int, Heading]:
+    """By position. `lines` keep their indentation."""
+    found = {at: heading for at, line in enumerate(lines) if (heading := _heading(line.strip()))}
+    cast = speakers.regulars(heading.name for heading in found.values())
+    timed = [heading.name for heading in found.values() if heading.timed]
+    lines_with_times = sum(bool(stamps.after_time(line.strip())) for line in lines)
+    if 2 * len(timed) > max(len(found), lines_with_times):
+        cast |= {name for name in timed if not speakers.is_field(name)}
+        return {at: heading for at, heading in found.items() if heading.name in cast}
+
+    line_a_turn = all(at in found or not line[:1].strip() for at, line in enumerate(lines))
+    names_stand_alone = 2 * sum(not heading.text for heading in found.values()) > len(found)
+    has_margin = all(lines[at][0].isspace() for at in found)
+
+    def opens_turn(at: int, heading: Heading) -> bool:
+        """A label that stands only once must be placed like the others."""
+        if heading.name in cast or speakers.is_phrase(heading.name):
+            return heading.name in cast
+        above = lines[at - 1].strip() if at else ""
+        mid_sentence = bool(above) and at - 1 not in found and not ends_sentence(above)
+        indented = lines[at][0].isspace() and not has_margin
+        runs_on = heading.text[:1].islower()
+        if speakers.is_capitalised(heading.name):
+            return not (runs_on and (mid_sentence or indented))
+        if line_a_turn or indented:
+            return not indented
+        return not mid_sentence and not runs_on and bool(heading.text) != names_stand_alone
+
+    return {at: heading for at, heading in found.items() if opens_turn(at, heading)}
+
+
+def _heading(line: str) -> Heading | None:
+    """A time may stand before the name, after it, or after the colon."""
+    if ":" not in line and "：" not in line:
+        return None
+    line = _LINE_NUMBER.sub("", line)
+    timed = True
+    if rest := stamps.after_time(line):
+        line = rest
+    elif between := _TIME_BEFORE_COLON.fullmatch(line):
+        line = f"{between[1]}: {between[2]}"
+    else:
+        timed = False
+    name, text = speakers.split_label(line)
+    after = _TIME_AFTER_COLON.match(text)
+    if after and not timed and not speakers.is_field(name):
+        text, timed = text[after.end() :], True
+    return Heading(name, text, timed) if name else None
