@@ -10,7 +10,9 @@ from emocause.data.readers.source import printable, refuse_all
 _MAX_CHARACTERS = 200_000  # of a file, taken from all over it
 _LAST_LATIN = "\u024f"
 _MIN_OTHER = 80  # per cent of the text
-_MIN_LATIN_LETTERS = 60  # with fewer, slang and names pass for other languages
+# Slang and names pass for other languages in short texts: up to 30 letters, in the training lines of three corpora.
+_MIN_PLAIN_LETTERS = 40
+_MIN_ACCENTED_LETTERS = 20
 
 
 def refuse_other_languages(conversations: Sequence[Conversation]) -> None:
@@ -41,7 +43,9 @@ def _other_language(lines: Sequence[str]) -> str | None:
     text = "".join(c if c.isprintable() else " " for c in plain)
     letters = [c for c in text if c.isalpha()]
     is_latin = 2 * sum(c <= _LAST_LATIN for c in letters) >= len(letters)
-    if len(set(letters)) < 2 or (is_latin and len(letters) < _MIN_LATIN_LETTERS):  # ಠ_ಠ is not Kannada
+    is_plain = all(map(str.isascii, letters)) and "¡" not in text and "¿" not in text
+    enough = _MIN_PLAIN_LETTERS if is_plain else _MIN_ACCENTED_LETTERS
+    if len(set(letters)) < 2 or (is_latin and len(letters) < enough):  # ಠ_ಠ is not Kannada
         return None
     reliable, _, found = pycld2.detect(text, isPlainText=True, bestEffort=not is_latin)
     others = [(name, share) for name, code, share, _ in found if code not in ("en", "un", "sco") and "xx" not in code]

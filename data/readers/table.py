@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -68,9 +68,12 @@ def _check_text_column(source: Source, table: Table) -> None:
 def _check_other_columns(source: Source, table: Table) -> None:
     others = [name for name in dict.fromkeys(table.columns) if name and name not in columns.FIELDS]
     if "text" in table.columns and "conversation" not in (*table.columns, *source.columns):
+        by_column = defaultdict(list)
+        for _, cells in table.rows:
+            for name, cell in cells.items():
+                by_column[name].append("" if cell is None else str(cell).strip())
         for name in others:
-            values = [str(cells.get(name) or "").strip() for _, cells in table.rows]
-            if columns.looks_like_conversation_id(name, values):
+            if columns.looks_like_conversation_id(name, by_column[name]):
                 written = table.written[name]
                 raise source.error(
                     f'sheet "{table.sheet}"' if table.sheet else "",
