@@ -1,50 +1,127 @@
-"""`Name: text` transcripts. A line is an utterance, and an empty line between blocks ends a conversation."""
+"""Transcripts and interviews: turns that open with a name, and perhaps a time, and run on to the next name."""
 
 import re
+from collections.abc import Sequence
 
-from emocause.data.corpus import Conversation, Utterance
-from emocause.data.readers.source import Source, clean
+from emocause.data.corpus import Conversation
+from emocause.data.readers import decoration, headings, speakers, stamps, turns
+from emocause.data.readers.labelled_lines import Heading
+from emocause.data.readers.source import Source
+from emocause.data.readers.speech import ends_sentence, is_aside, without_sounds
+from emocause.data.readers.turns import Turn
 
-# Up to four words, then a colon that is not part of a time or a URL.
-_SPEAKER = re.compile(r"([^\W\d_][\w.'’#()-]*(?: [\w.'’#()&-]+){0,3}) ?(?::(?!//)(?!(?<=\d:)\d)|：)\s*(.*)")
-# What may stand around a name: a time, a line number or a bullet before it, and Markdown's stars.
-_DECORATION = re.compile(r"^(?:[\[(]?\d[\d:.,]*[\])]?\s+|[-*]\s+)?\**([^\W\d_][^:*]{0,40}?)\**:\**(?=\s|$)")
+_MAX_HEADER = 60  # lines above the first turn
+_LONG_TURN = 10  # lines
+_SKIPPED = "()"  # stands for a line that is neither speech nor blank
+_ROLE = re.compile(r"interviewe[er]|participant|respondent|moderator|facilitator|researcher|name", re.IGNORECASE)
 
 
-def split_speaker(line: str) -> tuple[str, str]:
-    """("Ana", "Hello") from "Ana: Hello". "I said this: no" has no speaker, as a name's last word is not lower-case."""
-    match = _SPEAKER.fullmatch(line)
-    if not match or (" " in match[1] and match[1].split()[-1].isalpha() and match[1].split()[-1].islower()):
-        return "", line
-    return match[1], match[2]
+def recognises(source: Source) -> bool:
+    lines, opening = _outline(source)
+    if not opening:
+        return False
+    header = sum(map(bool, lines[: min(opening)]))
+    body = sum(bool(line[:1].strip()) and line != _SKIPPED for line in lines[min(opening) :])
+    names = [heading.name for heading in opening.values()]
+    if all(heading.timed for heading in opening.values()):
+        return len(opening) > 1 or header < body
+    cast = speakers.regulars(names)
+    if len(cast) > 1 or (cast and len(set(names)) > 1 and _LONG_TURN * len(opening) >= body):
+        return header <= max(_MAX_HEADER, len(opening))
+    return 2 * len(opening) >= body and len(opening) >= min(header, 2) and header <= 5 * len(opening)
 
 
 def read(source: Source) -> list[Conversation]:
-    blocks: list[list[tuple[str, str]]] = [[]]
-    under_a_name = False  # which stands on a line of its own
-    for number, line in enumerate(source.text().split("\n"), 1):
-        try:
-            speaker, text = split_speaker(_DECORATION.sub(r"\1:", clean(line)))
-        except ValueError as error:
-            raise source.error(f"line {number}", str(error)) from None
-        block = blocks[-1]
-        if not speaker and not text:
-            blocks.append([])
-        elif not speaker and block and block[-1][0] and (line[0].isspace() or under_a_name):
-            block[-1] = block[-1][0], f"{block[-1][1]} {text}".strip()
-        else:
-            block.append((speaker, text))
-            under_a_name = not text
-    blocks = [block for block in blocks if block]
-    if 2 * sum(len(block) == 1 for block in blocks) >= len(blocks):  # double-spaced, not many conversations
-        blocks = [[turn for block in blocks for turn in block]]
-    stem = clean(source.path.stem)
-    return [
-        Conversation(
-            source.default_split,
-            stem if len(blocks) == 1 else f"{stem}-{number}",
-            tuple(Utterance(str(at), *turn) for at, turn in enumerate(block, 1)),
-        )
-        for number, block in enumerate(blocks, 1)
-        if block
-    ]
+    lines, opening = _outline(source)
+    if not opening:
+        raise source.error("line 1", 'found no speakers. Start each turn with a name, as in "Ana: Hello."')
+    first = min(opening)
+    is_timed = opening[first].timed
+    while first and not is_timed and ends_sentence(lines[first - 1]):  # said by nobody known
+        first -= 1
+        opening[first] = Heading("", lines[first])
+    if any(lines[:first]):
+        source.notes.append(f"left out what stands above the first turn, which is at line {first + 1}")
+    splits = _blank_lines_end_conversations(lines, opening)
+    groups: list[list[Turn]] = [[]]
+    for at in range(first, len(lines)):
+        line, place = lines[at].strip(), f"line {at + 1}"
+        if at in opening:
+            if splits and _is_set_apart(lines, at):
+                groups.append([])
+            groups[-1].append(Turn(place, opening[at].name, [opening[at].text]))
+        elif stamps.ALONE.fullmatch(line):  # a long turn is timed again
+            groups[-1].append(Turn(place, groups[-1][-1].speaker))
+        elif is_timed and line.startswith(("[", "(")) and stamps.after_time(line):
+            groups[-1].append(Turn(place, "", [stamps.after_time(line)]))
+        elif line != _SKIPPED:
+            groups[-1][-1].parts.append(line)
+    for group in groups:
+        for turn in group:
+            turn.parts = [without_sounds(turn.text)]
+    return turns.conversations(source, groups)
+
+
+def _outline(source: Source) -> tuple[list[str], dict[int, Heading]]:
+    """The lines, less those that are not speech, and those of them that open turns."""
+    lines = decoration.plain(source.lines)
+    opening = headings.find([decoration.without_title_marks(line) for line in lines])
+    end = _end_of_header(lines, opening)
+    opening = {at: heading for at, heading in opening.items() if at >= end and not _is_scene_note(lines[at], heading)}
+    for at, line in enumerate(lines):
+        if at not in opening and _is_not_speech(line.strip(), at > 0 and lines[at - 1] in ("", _SKIPPED)):
+            lines[at] = _SKIPPED
+    return lines, opening
+
+
+def _is_scene_note(line: str, heading: Heading) -> bool:
+    """[Scene: the kitchen], or the title "Scene 2:"."""
+    return is_aside(line.strip()) or (not heading.text and decoration.is_notice(line))
+
+
+def _is_not_speech(line: str, starts_block: bool) -> bool:
+    words = stamps.after_time(line) or line
+    label, value = speakers.split_label(line)
+    if starts_block and speakers.is_field(label) and _is_value(value):
+        return True
+    is_title = decoration.without_title_marks(line) != line
+    return is_title or decoration.is_notice(words) or (is_aside(words) and not stamps.ALONE.fullmatch(words))
+
+
+def _end_of_header(lines: Sequence[str], opening: dict[int, Heading]) -> int:
+    """Among `Date:` and `Place:`, "Interviewer: Ana Roca" is no turn, although "Interviewer" opens many."""
+    end = 0
+    in_fields = False
+    for at, line in enumerate(lines[:_MAX_HEADER]):
+        label, value = speakers.split_label(line.strip())
+        if at in opening and (opening[at].timed or not _is_value(value)):
+            break
+        if speakers.is_field(label) or (_ROLE.fullmatch(label) and " " in value and value.istitle()):
+            end, in_fields = at + 1, True
+        elif not line and in_fields:
+            end, in_fields = at, False
+        elif not line and any(earlier in opening for earlier in range(end, at)):
+            break
+    return end if any(at >= end for at in opening) else 0
+
+
+def _is_value(text: str) -> bool:
+    is_short = 0 < len(text.split()) <= 6
+    return is_short and not ends_sentence(text) and not text[0].islower()
+
+
+def _is_set_apart(lines: Sequence[str], at: int) -> bool:
+    while at and lines[at - 1] == _SKIPPED:
+        at -= 1
+    return not lines[at - 1]
+
+
+def _blank_lines_end_conversations(lines: Sequence[str], opening: dict[int, Heading]) -> bool:
+    """They do where turns follow each other line by line. Among paragraphs or times they are only spacing."""
+    if any(heading.timed for heading in opening.values()):
+        return False
+    others = (at for at in range(min(opening), len(lines)) if at not in opening and lines[at] not in ("", _SKIPPED))
+    if any(not lines[at - 1] for at in others):
+        return False
+    later = sorted(opening)[1:]
+    return 2 * sum(_is_set_apart(lines, at) for at in later) < len(later)
