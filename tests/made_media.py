@@ -6,6 +6,8 @@ import av
 import numpy as np
 
 SIDE, BITS = 160, 10
+GROUPS = {"g": "24", "bf": "2"}
+SETTINGS = {"mjpeg": {}, "libvpx-vp9": GROUPS, "libx265": GROUPS | {"x265-params": "log-level=none"}}
 
 
 def numbered(number):
@@ -41,9 +43,8 @@ def write_media(
     ticks = range(frames) if ticks is None else ticks
     with av.open(str(path), "w", options=options) as container:
         if ticks:
-            settings = {"g": "24", "bf": "2", "sc_threshold": "1000000000", "x265-params": "log-level=none"}
-            video = container.add_stream(codec, 25, {} if codec == "mjpeg" else settings)
-            video.height, video.width = draw(0).shape[:2]
+            video = container.add_stream(codec, 25, SETTINGS.get(codec, GROUPS | {"sc_threshold": "1000000000"}))
+            video.codec_context.height, video.codec_context.width = draw(0).shape[:2]
             prepare(video)
         sound = container.add_stream(audio_codec, rate, layout=layout) if audio is not None else None
         packets = []

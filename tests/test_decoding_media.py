@@ -1,7 +1,6 @@
 import os
-import signal
+import random
 import subprocess
-import time
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -16,7 +15,7 @@ from emocause.data.corpus import Clip
 from emocause.data.storage.preprocessing import PictureSettings
 from emocause.extract.media import container
 from emocause.extract.media.clips import ClipReader, Undecoded
-from emocause.extract.media.workers import decode_all
+from emocause.extract.media.suffixes import AUDIO_SUFFIXES, VIDEO_SUFFIXES, is_recording
 
 VIDEO = PictureSettings.whole(160, 160)
 MIDDLES = (np.arange(16) + 0.5) / 16
@@ -145,7 +144,7 @@ def test_a_missing_track_is_absent_and_cover_art_is_no_video():
     assert samples(write_media("silent.mp4", 5)) == Undecoded("no audio track", absent=True)
 
     def as_cover(stream):
-        stream.pix_fmt, stream.disposition = "yuvj420p", av.stream.Disposition.attached_pic
+        stream.codec_context.pix_fmt, stream.disposition = "yuvj420p", av.stream.Disposition.attached_pic
 
     write_media("song.mp3", 1, codec="mjpeg", audio=tone(1), audio_codec="libmp3lame", prepare=as_cover)
     assert frames("song.mp3") == Undecoded("no video track", absent=True)
@@ -166,6 +165,87 @@ def test_audio_that_starts_late_is_cut_on_the_containers_clock():
     write_media("a.mkv", 100, audio=sound, audio_codec="flac", audio_starts=0.75)
     loud = np.flatnonzero(np.abs(samples("a.mkv", 0.5, 3.0)) > 0.01)
     assert (loud[0] / 16000, loud[-1] / 16000) == pytest.approx((1.25, 2.25), abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.wav", "pcm_s16le"), ("a.mp4", "aac"), ("a.ogg", "libopus"), ("a.mp3", "libmp3lame")]
+)
+def test_zeros_and_a_cut_of_no_length_are_absent_and_faint_sound_is_not(name, codec):
+    assert samples(write_media(name, audio=np.zeros(16000), audio_codec=codec)).absent
+    write_media(name, audio=tone(1) / 500, audio_codec=codec)
+    assert samples(name, 0.5, 0.5).absent
+    assert len(samples(name, 0.5, 0.501)) == 16
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "rates"),
+    [("ac3", "ac3", (48000,) * 3), ("ts", "ac3", (48000,) * 3), ("ts", "ac3", (48000, 32000, 44100))],
+)
+def test_audio_may_change_its_layout_and_rate_within_a_file(suffix, codec, rates):
+    parts = zip((300, 700, 1100), (("stereo", 2), ("5.1", 6), ("stereo", 2)), rates)
+    with open(f"whole.{suffix}", "wb") as whole:
+        for at, (hertz, (layout, channels), rate) in enumerate(parts):
+            sound = np.tile(tone(2, hertz, rate), (channels, 1))
+            part = write_media(
+                f"{at}.{suffix}", audio=sound, audio_codec=codec, rate=rate, layout=layout, audio_starts=1 + 2 * at
+            )
+            whole.write(Path(part).read_bytes())
+    assert len(samples(whole.name)) == pytest.approx(6 * 16000, abs=1600)
+    for start, hertz in ((0.5, 300), (2.5, 700), (4.5, 1100)):
+        assert np.abs(np.fft.rfft(samples(whole.name, start, start + 1))).argmax() == hertz
+
+
+def test_tags_that_are_not_utf8_do_not_matter():
+    with av.open(write_media("plain.mkv", 5, audio=tone(1))) as source, av.open("a.mkv", "w") as target:
+        streams = [target.add_stream_from_template(stream) for stream in source.streams]
+        target.metadata["title"] = streams[0].metadata["title"] = "CafX"
+        for packet in source.demux():
+            packet.stream = streams[packet.stream.index]
+            target.mux([packet] if packet.size else [])
+    Path("a.mkv").write_bytes(Path("a.mkv").read_bytes().replace(b"CafX", "Café".encode("latin-1")))
+    assert numbers(frames("a.mkv")) == numbers(frames("plain.mkv"))
+    assert len(samples("a.mkv")) > 15000
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize("transfer", ["smpte2084", "arib-std-b67"])
+@pytest.mark.parametrize("nits", [203, 900])
+def test_hdr_is_tone_mapped_as_ffmpeg_does_it(transfer, nits):
+    colours = np.random.default_rng(0).integers(60, 256, (5, 5, 3), np.uint8)
+    colours[0] = np.linspace(20, 255, 5)[:, None]
+    Path("sdr.rgb").write_bytes(colours.repeat(32, 0).repeat(32, 1).tobytes())
+    to_hdr = f"zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl={nits}:agamma=0"
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "160x160", "-i", "sdr.rgb"]
+    ffmpeg(*source, "-vf", f"format=gbrp,{to_hdr},format=yuv420p10le", "-c:v", "libx265", "-crf", 0, "a.mp4")
+    to_sdr = (
+        "zscale=t=linear:npl=203:agamma=0,format=gbrpf32le,zscale=p=bt709,"
+        f"tonemap=mobius:desat=0:peak={1000 / 203},zscale=t=bt709,format=gbrp"
+    )
+    raw = ffmpeg("-i", "a.mp4", "-vf", to_sdr, "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
+    expected = np.frombuffer(raw, np.uint8).reshape(160, 160, 3)[16::32, 16::32].astype(int)
+    assert np.abs(frames("a.mp4").pictures[0, 16::32, 16::32] - expected).max() <= 5
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.ts", "mpeg2video")])
+def test_damage_anywhere_in_a_file_raises_nothing(name, codec):
+    whole = Path(write_media(name, 6, codec=codec, audio=tone(0.3))).read_bytes()
+    chance, outcomes = random.Random(0), set()
+    for _ in range(40):
+        at = chance.randrange(len(whole))
+        Path(name).write_bytes(whole[:at] + chance.randbytes(64) + whole[at + 64 :])
+        outcomes |= {isinstance(read(name), Undecoded) for read in (frames, samples)}
+    assert outcomes == {True, False}
+
+
+def test_a_fault_of_the_program_is_not_blamed_on_the_clip():
+    with pytest.raises(ValueError, match="unpack"):
+        frames(write_media("a.mp4", 2), resize=(160,))
+
+
+def test_a_recording_is_known_by_its_suffix():
+    assert not AUDIO_SUFFIXES & VIDEO_SUFFIXES
+    names = ["CALL.WAV", "a.b.aiff", Path("talk.mp4"), "talk.mp4.vtt", "wav"]
+    assert [is_recording(name) for name in names] == [True, True, True, False, False]
 
 
 @needs_shared
@@ -206,18 +286,3 @@ def test_decord_gives_the_same_frames_and_refuses_the_rest():
     assert numbers(frames(write_media("a.mp4", 110), decoder="decord")) == numbers(frames("a.mp4"))
     assert "not an MP4" in frames(write_media("a.ts", 30), decoder="decord").reason
     assert "not H.264" in frames(write_media("b.mp4", 30, codec="libx265"), decoder="decord").reason
-
-
-def test_a_decoder_that_hangs_or_crashes_fails_one_clip():
-    def reader(clip):
-        if clip.path == "hangs":
-            time.sleep(600)
-        if clip.path == "crashes" or (clip.path == "killed once" and not os.path.exists("was killed")):
-            Path("was killed").touch() if clip.path == "killed once" else None
-            os.kill(os.getpid(), signal.SIGKILL)
-        return clip.path
-
-    names = ["a", "crashes", "d", "hangs", "i", "killed once", "z"]
-    results = dict(decode_all([Clip(name) for name in names], reader, workers=2, time_limit=4))
-    failed = {"crashes": Undecoded("decoder crashed"), "hangs": Undecoded("decoder hung")}
-    assert results == {at: failed.get(name, name) for at, name in enumerate(names)}

@@ -1,5 +1,6 @@
-"""A file's main audio track as 16 kHz mono."""
+"""A file's main audio track at 16 kHz: as a stream, or cut by time."""
 
+import itertools
 from collections import deque
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.media.container import (
+    Absent,
     BadClip,
     Extent,
     check_length,
@@ -15,74 +17,116 @@ from emocause.extract.media.container import (
     main_stream,
     open_media,
     origin,
+    packets,
 )
 
 _RESAMPLING = {
     "rematrix_maxval": "1",  # the downmix of `ffmpeg -ac 1`, which for float output would not be normalised
     "async": "1",  # silence fills gaps in the timestamps, so samples stay on the container's clock
 }
+_GAP = SAMPLE_RATE // 10  # the resampler too takes a shorter step in the timestamps for jitter
+_SILENCE = 2**-16  # half a step of 16-bit sound; lossy codecs give zeros back as tiny numbers
+Chunk = tuple[int, np.ndarray]  # the position of the first sample, and [channels, samples]
 
 
-class AudioFile:
-    """Decodes once from start to end, and keeps only what the current cut needs. Ask for cuts in order."""
+class Soundtrack:
+    """Decodes once from start to end, mixed to `layout`. Positions count samples on the container's clock."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, layout: str = "mono") -> None:
         self._container = open_media(path)
-        tracks = {stream: stream.channels if stream.codec_context else 0 for stream in self._container.streams.audio}
-        self._stream = main_stream(tracks, "audio")
+        self._stream = main_stream(self._container.streams.audio, "audio", _channels)
+        self._layout = layout
         self._extent = Extent(self._container)
         self._chunks = self._decode()
-        self._held: deque[tuple[int, np.ndarray]] = deque()
-        self._damage: list[float] = []
-        self._first = self._reached = 0
+        self._held: deque[Chunk] = deque()
+        self.channels = _channels(self._stream)  # of the file
+        self.stated_seconds = (self._container.duration or 0) / av.time_base
+        self.damage: list[float] = []  # when packets could not be decoded
+        self.first = self.reached = 0
 
     def close(self) -> None:
         self._container.close()
 
-    def _frames(self) -> Iterator[av.AudioFrame | None]:
-        for packet in self._container.demux():
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        for packet in packets(self._container):
             self._extent.add(packet)
             if packet.stream_index == self._stream.index and packet.size:
                 try:
                     yield from self._stream.decode(packet)
                 except av.InvalidDataError:
-                    self._damage.append(self._reached / SAMPLE_RATE)
+                    self.damage.append(self.reached / SAMPLE_RATE)
         yield from self._stream.decode(None)
-        yield None
 
-    def _decode(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Chunks, each with the position of its first sample."""
-        resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, SAMPLE_RATE // 2, _RESAMPLING, threads=1)
-        started = False
-        for frame in self._frames():
-            if frame is not None and not started:
-                started = True
-                self._first = self._reached = round(((frame.time or 0) - origin(self._container)) * SAMPLE_RATE)
-            for chunk in resampler.resample(frame) if started else ():
-                self._reached += chunk.samples
-                yield self._reached - chunk.samples, chunk.to_ndarray()[0]
+    def _decode(self) -> Iterator[Chunk]:
+        """A resampler takes one shape of input, and a broadcast goes from stereo to 5.1 and back."""
+        for number, (_, frames) in enumerate(itertools.groupby(self._frames(), _shape)):
+            resampler = av.AudioResampler("fltp", self._layout, SAMPLE_RATE, SAMPLE_RATE // 2, _RESAMPLING, threads=1)
+            opening = next(frames)
+            position = round(((opening.time or 0) - origin(self._container)) * SAMPLE_RATE)
+            if number == 0:
+                self.first = self.reached = position
+            elif position > self.reached + _GAP:
+                self.reached = position
+            for frame in itertools.chain([opening], frames, [None]):
+                for chunk in resampler.resample(frame):
+                    self.reached += chunk.samples
+                    yield self.reached - chunk.samples, chunk.to_ndarray()
+
+    def advance(self, low: int, high: int | None) -> bool:
+        """Decode past `high`, and forget what lies before `low`. False if the track ends first."""
+        while high is None or self.reached <= high:
+            if (chunk := next(self._chunks, None)) is None:
+                return False
+            self._held.append(chunk)
+            while self._held and self._held[0][0] + self._held[0][1].shape[1] <= low:
+                self._held.popleft()
+            check_length((self.reached - low) / SAMPLE_RATE - 1)
+        return True
+
+    def samples(self, low: int, high: int) -> np.ndarray:
+        """[channels, high - low], float32, of what `advance` kept. Where the track has nothing there is silence."""
+        samples = np.zeros((av.AudioLayout(self._layout).nb_channels, high - low), np.float32)
+        for at, values in self._held:
+            a, b = max(low, at), min(high, at + values.shape[1])
+            if a < b:
+                samples[:, a - low : b - low] = values[:, a - at : b - at]
+        return samples
+
+    def shortfall(self) -> str | None:
+        """Once the track has ended: why the file counts as cut short, if it does."""
+        return self._extent.shortfall()
+
+
+def _channels(stream: av.AudioStream) -> int:
+    return stream.codec_context.channels
+
+
+def _shape(frame: av.AudioFrame) -> tuple[str, str, int]:
+    return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+class AudioFile:
+    """Utterances as mono. Keeps only what the current cut needs, so ask for cuts in order."""
+
+    def __init__(self, path: str) -> None:
+        self._track = Soundtrack(path)
+
+    def close(self) -> None:
+        self._track.close()
 
     def read(self, start: float | None, end: float | None) -> np.ndarray:
         """[samples], float32. Before a track that starts late there is silence."""
-        low = round((start or 0) * SAMPLE_RATE)
-        while end is None or self._reached <= end * SAMPLE_RATE:
-            if (chunk := next(self._chunks, None)) is None:
-                break
-            self._held.append(chunk)
-            while self._held and self._held[0][0] + len(self._held[0][1]) <= low:
-                self._held.popleft()
-            check_length((self._reached - low) / SAMPLE_RATE - 1)
-        finished = end is None or self._reached <= end * SAMPLE_RATE
-        shortfall = self._extent.shortfall() if finished else None
-        if self._reached == self._first:
+        track = self._track
+        goes_on = track.advance(round((start or 0) * SAMPLE_RATE), None if end is None else int(end * SAMPLE_RATE))
+        shortfall = None if goes_on else track.shortfall()
+        if track.reached == track.first:
             raise BadClip(shortfall or "no samples")
-        start, end = cut(start, end, self._first / SAMPLE_RATE, self._reached / SAMPLE_RATE, shortfall)
-        if any(start - 0.5 <= time <= end for time in self._damage):
+        start, end = cut(start, end, track.first / SAMPLE_RATE, track.reached / SAMPLE_RATE, shortfall)
+        if any(start - 0.5 <= time <= end for time in track.damage):
             raise BadClip("damaged audio")
-        low, high = round(start * SAMPLE_RATE), round(end * SAMPLE_RATE)
-        samples = np.zeros(high - low, np.float32)
-        for at, values in self._held:
-            a, b = max(low, at), min(high, at + len(values))
-            if a < b:
-                samples[a - low : b - low] = values[a - at : b - at]
+        (samples,) = track.samples(round(start * SAMPLE_RATE), round(end * SAMPLE_RATE))
+        if not len(samples):
+            raise Absent("no sound: the cut has no length")
+        if np.abs(samples).max() < _SILENCE:
+            raise Absent("no sound: every sample is zero")
         return samples

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import av
 import numpy as np
 
 from emocause.data.corpus import Clip
 from emocause.data.storage.preprocessing import PictureSettings
 from emocause.extract.media.audio import AudioFile
-from emocause.extract.media.container import BadClip, NoTrack
+from emocause.extract.media.container import FILE_FAULTS, Absent, BadClip, reason_for
 from emocause.extract.media.pictures import Frames
 from emocause.extract.media.video import VideoFile
 
@@ -39,13 +38,12 @@ class ClipReader:
                 self._file = self._open(clip.path)
             self._last = clip
             return self._file.read(clip.start, clip.end)
-        except NoTrack as error:
+        except Absent as error:
             return Undecoded(str(error), absent=True)
-        except BadClip as error:
-            return Undecoded(str(error))
-        except (av.FFmpegError, OSError, ValueError) as error:
-            self._close()
-            return Undecoded(f"unreadable: {getattr(error, 'strerror', None) or error}")
+        except FILE_FAULTS as fault:
+            if not isinstance(fault, BadClip):  # the decoder may be in any state
+                self._close()
+            return Undecoded(reason_for(fault))
 
     def _open(self, path: str) -> AudioFile | VideoFile:
         if self._pictures is None:

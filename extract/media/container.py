@@ -2,8 +2,9 @@
 
 import os
 import struct
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import av
 from av.container import InputContainer
@@ -15,6 +16,8 @@ _DECLARE_DURATION = ("mov", "matroska", "flac", "flv")  # the others estimate it
 SLACK = 0.25  # seconds by which a whole file may fall short of its header
 MAX_SECONDS = 3600  # of one utterance; ECF's longest is 305
 OVERRUN = 1.0  # seconds by which a cut may pass the end of a whole file, as the last subtitle often does
+# av 18 raises on a tag that is not UTF-8 unless it is told otherwise. av 19 never does, and has no such option.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 S = TypeVar("S", bound=Stream)
 
@@ -23,8 +26,15 @@ class BadClip(Exception):
     """The reason for a failed row: a kind, then optionally ": " and details."""
 
 
-class NoTrack(Exception):
-    """The file has no track of this modality, so the row is absent."""
+class Absent(Exception):
+    """The file is whole, but holds nothing of this modality for the utterance."""
+
+
+FILE_FAULTS = (BadClip, av.FFmpegError, OSError)  # any other exception is a fault of the program
+
+
+def reason_for(fault: Exception) -> str:
+    return str(fault) if isinstance(fault, BadClip) else f"unreadable: {getattr(fault, 'strerror', None) or fault}"
 
 
 def open_media(path: str) -> InputContainer:
@@ -33,15 +43,29 @@ def open_media(path: str) -> InputContainer:
     if os.path.getsize(path) == 0:
         raise BadClip("empty file")
     options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
-    return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+    return av.open(f"file:{path}", container_options=options, **_LENIENT_TAGS)
 
 
-def main_stream(streams: dict[S, int], kind: str) -> S:
+def main_stream(streams: Iterable[S], kind: str, size: Callable[[S], int]) -> S:
     """The one that FFmpeg would choose: a default stream, and then the largest. Cover art is no video."""
     real = [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
     if not real:
-        raise NoTrack(f"no {kind} track")
-    return max(real, key=lambda stream: (bool(stream.disposition & Disposition.default), streams[stream]))
+        raise Absent(f"no {kind} track")
+    known = [stream for stream in real if stream.codec_context]
+    if not known:
+        raise BadClip(f"unreadable: there is no decoder for its {kind}")
+    return max(known, key=lambda stream: (bool(stream.disposition & Disposition.default), size(stream)))
+
+
+def packets(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
+    """Those of the streams, or of all. FFmpeg 9 calls it invalid that an Ogg file ends in an empty packet."""
+    try:
+        yield from container.demux(*streams)
+    except av.InvalidDataError:
+        for packet in container.demux(*streams):
+            if packet.size:  # it was not the end
+                raise
+            yield packet
 
 
 def origin(container: InputContainer) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from emocause.data.storage.preprocessing import PictureSettings
+from emocause.extract.media.hdr import is_hdr, tone_map
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,10 @@ class Scaler:
         shown = frame.height, frame.width * self._pixel_aspect
         height, width = self._scaled(*shown[::-1])[::-1] if transposed else self._scaled(*shown)
         flags = self._filter | Interpolation.FULL_CHR_H_INT
-        picture = self._reformatter.reformat(frame, width, height, "rgb24", interpolation=flags, threads=1).to_ndarray()
+        pixels = "rgb48le" if is_hdr(frame) else "rgb24"
+        picture = self._reformatter.reformat(frame, width, height, pixels, interpolation=flags, threads=1).to_ndarray()
+        if is_hdr(frame):
+            picture = tone_map(picture, frame)
         return _centre(np.flip(picture.swapaxes(0, 1) if transposed else picture, flips), *self._geometry.size)
 
     def _scaled(self, height: float, width: float) -> tuple[int, int]:

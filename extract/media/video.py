@@ -7,11 +7,15 @@ import av
 import numpy as np
 
 from emocause.data.storage.preprocessing import PictureSettings
-from emocause.extract.media.container import BadClip, Extent, cut, main_stream, open_media, origin
+from emocause.extract.media.container import BadClip, Extent, cut, main_stream, open_media, origin, packets
 from emocause.extract.media.pictures import Frames, Scaler, sample
 
 MAX_PIXELS = 8192 * 8192
 _INDEXED = ("mov", "matroska")  # containers that give each packet its true time, and seek exactly
+
+
+def _pixels(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 class VideoFile:
@@ -24,16 +28,16 @@ class VideoFile:
     def __init__(self, path: str, geometry: PictureSettings) -> None:
         self._path, self._count = path, geometry.frames
         self._open()
-        if self._stream.width * self._stream.height > MAX_PIXELS:
-            raise BadClip(f"picture too large: {self._stream.width}x{self._stream.height} is over 8192x8192")
+        if _pixels(self._stream) > MAX_PIXELS:
+            codec = self._stream.codec_context
+            raise BadClip(f"picture too large: {codec.width}x{codec.height} is over 8192x8192")
         self._scale = Scaler(geometry, float(self._stream.sample_aspect_ratio or 1))
         self._seekable = self._container.format.name.startswith(_INDEXED)
         self._survey()
 
     def _open(self) -> None:
         self._container = open_media(self._path)
-        sizes = {s: s.width * s.height if s.codec_context else 0 for s in self._container.streams.video}
-        self._stream = main_stream(sizes, "video")
+        self._stream = main_stream(self._container.streams.video, "video", _pixels)
         self._stream.codec_context.thread_count = 1  # the workers already fill the cores
         self._cursor: Iterator[tuple[int, av.VideoFrame]] | None = None
         self._current: tuple[int, av.VideoFrame] | None = None
@@ -59,7 +63,7 @@ class VideoFile:
         keyframes = []
         lengths: dict[int, int] = {}
         step = round(1 / ((self._stream.guessed_rate or 25) * (self._stream.time_base or 1)))
-        for packet in self._container.demux():
+        for packet in packets(self._container):
             extent.add(packet)
             if packet.stream.index != self._stream.index:  # a final, empty packet has no `stream_index`
                 continue
@@ -121,7 +125,7 @@ class VideoFile:
 
     def _skimming(self, wanted: frozenset[int]) -> Iterator[av.VideoFrame]:
         codec = self._stream.codec_context
-        for packet in self._container.demux(self._stream):
+        for packet in packets(self._container, self._stream):
             if codec.name == "h264":  # in HEVC, a higher layer may refer to a "non-reference" frame
                 codec.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
             yield from self._decode(packet)
@@ -129,7 +133,8 @@ class VideoFile:
     def _in_order(self, wanted: np.ndarray) -> list[np.ndarray]:
         if self._cursor is None or self._current is None or self._current[0] > wanted[0]:
             self._reopen()
-            self._cursor = enumerate(f for packet in self._container.demux(self._stream) for f in self._decode(packet))
+            decoded = map(self._decode, packets(self._container, self._stream))
+            self._cursor = enumerate(itertools.chain.from_iterable(decoded))
         pictures = []
         for position in wanted:
             while self._current is None or self._current[0] < position:

@@ -1,6 +1,6 @@
 """Decoding in joblib's worker processes (loky), a little ahead of the encoder.
 
-Each worker has a pipe of its own. So the cuts of one file reach the process that has it open, and a crash or
+Each worker has a socket of its own. So the cuts of one file reach the process that has it open, and a crash or
 a hang is known to belong to one clip. `joblib.Parallel` offers neither, and decodes ahead without bound;
 loky's executors wait for ever on a worker that is killed in the middle of a reply.
 """
@@ -8,32 +8,59 @@ loky's executors wait for ever on a worker that is killed in the middle of a rep
 import itertools
 import os
 import signal
-import threading
-import time
+import socket
+import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from dataclasses import dataclass
+from typing import cast
 
 from joblib.externals.loky.backend.process import LokyProcess
 
 from emocause.data.corpus import Clip
+from emocause.extract.media import messages
 from emocause.extract.media.clips import Decoded, Undecoded
 
 Reader = Callable[[Clip], Decoded]
-AHEAD = 4  # clips that a worker may have decoded or queued
+# Clips that a worker may have decoded or queued. Replies are taken in turn, so that every run makes the same
+# batches; with this many in hand, the others keep busy while one worker has a long clip.
+AHEAD = 16
+_AHEAD_BYTES = 2**26  # of replies that wait in a worker, since a clip may last an hour
 TIME_LIMIT = 60.0  # seconds for a clip, plus one for each megabyte of its file
+_TIME_TO_EXIT = 5.0  # seconds, for a worker that has closed its socket
+_SEND_BUFFER = 2**22  # bytes: a whole clip's frames, where the system allows as much
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def _serve(pipe: Connection, reader: Reader) -> None:
-    """In a worker, until the parent goes. Replies wait in a thread, so that a full pipe does not stop decoding."""
+class WorkerError(RuntimeError):
+    """A fault in the program or its installation, not in a clip."""
+
+
+@dataclass(frozen=True)
+class _Raised:
+    traceback: str
+
+
+def _serve(channel: socket.socket, reader: Reader) -> None:
+    """In a worker, until the parent goes. Replies wait in a thread, so that a full socket does not stop decoding."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
+    channel.setblocking(True)
+    with suppress(OSError):  # some systems refuse a size over their limit, where Linux gives what it can
+        channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+    latest: deque[tuple[Future[None], int]] = deque(maxlen=AHEAD)
     with suppress(EOFError, ConnectionError), ThreadPoolExecutor(1) as sender:
         while True:
-            sender.submit(pipe.send, reader(pipe.recv()))
+            clip = cast(Clip, messages.receive(channel))
+            try:
+                reply = messages.pack(reader(clip))
+            except Exception:
+                reply = messages.pack(_Raised(traceback.format_exc()))
+            latest.append((sender.submit(messages.send, channel, reply), sum(map(len, reply))))
+            while sum(size for _, size in latest) > _AHEAD_BYTES:
+                sending, _ = latest.popleft()
+                sending.result()
 
 
 class _Worker:
@@ -43,9 +70,9 @@ class _Worker:
         self.running: deque[tuple[int, Clip]] = deque()
         self._process: LokyProcess | None = None
 
-    def fill(self, ahead: int = AHEAD) -> None:
+    def fill(self, ahead: int) -> None:
         if self.waiting and self._process is None:
-            self._pipe, theirs = Pipe()
+            self._channel, theirs = socket.socketpair()
             process = LokyProcess(target=_serve, args=(theirs, self._reader), env=_ONE_THREAD)
             with theirs:
                 process.start()
@@ -53,39 +80,44 @@ class _Worker:
         while self.waiting and len(self.running) < ahead:
             self.running.append(self.waiting.popleft())
             with suppress(ConnectionError):  # a dead worker shows when its reply is read
-                self._pipe.send(self.running[-1][1])
-
-    def _kill(self) -> None:
-        if self._process and self._process.is_alive():
-            with suppress(ProcessLookupError):
-                os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+                messages.send(self._channel, messages.pack(self.running[-1][1]))
 
     def next(self) -> tuple[int, Decoded]:
         """A worker may be killed or stalled from outside, so a clip fails only if it does so again, alone."""
         for _ in range(2):
             self.fill(1)
             at, clip = self.running[0]
-            limit, started = self._time_limit + clip.size / 1e6, time.monotonic()
-            watchdog = threading.Timer(limit, self._kill)
+            self._channel.settimeout(self._time_limit + clip.size / 1e6)
             try:
-                watchdog.start()
-                decoded = self._pipe.recv()
+                reply = messages.receive(self._channel)
+            except TimeoutError:
+                reason = "decoder hung"
             except (EOFError, OSError):
-                decoded = Undecoded("decoder hung" if time.monotonic() - started >= limit else "decoder crashed")
-                self.stop()
+                self._check_exit()
+                reason = "decoder crashed"
             else:
+                if isinstance(reply, _Raised):
+                    raise WorkerError(f"A decode worker raised this while it read {clip.path}:\n{reply.traceback}")
                 self.running.popleft()
-                return at, decoded
-            finally:
-                watchdog.cancel()
+                return at, cast(Decoded, reply)
+            self.stop()
         self.waiting.popleft()
-        return at, decoded
+        return at, Undecoded(reason)
+
+    def _check_exit(self) -> None:
+        """Native code dies by a signal. Status 1 is Python's, for an exception such as a failed import."""
+        assert self._process is not None
+        self._process.join(_TIME_TO_EXIT)
+        if self._process.exitcode == 1:
+            raise WorkerError("A decode worker could not start. Its traceback is printed above.") from None
 
     def stop(self) -> None:
         if self._process:
-            self._kill()
+            if self._process.is_alive():
+                with suppress(ProcessLookupError):
+                    os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             self._process.join()
-            self._pipe.close()
+            self._channel.close()
         self._process = None
         self.waiting.extendleft(reversed(self.running))
         self.running.clear()
@@ -102,7 +134,7 @@ def decode_all(
     try:
         while busy := [worker for worker in pool if worker.waiting or worker.running]:
             for worker in busy:
-                worker.fill()
+                worker.fill(AHEAD)
             for worker in busy:
                 yield worker.next()
     finally:
