@@ -9,7 +9,11 @@ from emocause.cli.extract_features import extraction_options
 @common.command
 @extraction_options
 @click.option("--shards", type=click.IntRange(1), default=4, help="Array tasks for each modality.")
-@click.option("--partition")
+@click.option("--partition", help="For extraction and fitting; with no --gpus, for every job.")
+@click.option(
+    "--cpu-partition",
+    help="For merging, predicting and scoring, which need no GPU.  [default: with --gpus, the cluster's default]",
+)
 @click.option("--gpus", type=click.IntRange(0), default=0, help="For each extraction task, and for fitting.")
 @click.option("--cpus", type=click.IntRange(1), default=4, help="For each task.")
 @click.option("--memory", help="For each task, such as 8G.  [default: the cluster's]")

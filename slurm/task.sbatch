@@ -5,6 +5,7 @@
 #   sbatch --array=0-7 task.sbatch extract-features --modality video --shard TASK/8
 #
 # TASK/N becomes this array task's shard. N is written out, since a partial array (--array=3,7) has another size.
+#SBATCH --nodes=1
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@120
@@ -25,13 +26,28 @@ done
 "${command[@]}" &
 child=$!
 trap 'kill -TERM "$child" 2>/dev/null' USR1 TERM
+
+# Slurm announces a pre-emption's grace time to job steps alone, not to this script. So an idle step listens for it.
+# The command is no step itself: srun answers SIGTERM by killing its task, which would leave no time to save.
+{
+    srun --job-name=await-preemption --nodes=1 --ntasks=1 --mpi=none sleep 365d
+    (($? == 143)) && kill -USR1 $$
+} &>/dev/null &
+
 while kill -0 "$child" 2>/dev/null; do wait "$child"; done  # a trapped signal ends a wait early
 wait "$child"
 status=$?
 
-# 143 means stopped by the signal. After scancel the job is no longer RUNNING, and must stay cancelled.
-if ((status == 143 && ${SLURM_RESTART_COUNT:-0} < max_requeues)) &&
-    [[ $(squeue --noheader --jobs "$job" --format %T) == RUNNING ]]; then
+# After scancel the job is no longer RUNNING, and must stay cancelled. Nor is it after a pre-emption with no grace
+# time, but then it has a time of pre-emption.
+should_run_again() {
+    local state preempted
+    read -r state preempted < <(squeue --noheader --jobs "$job" --Format State,PreemptTime)
+    [[ $state == RUNNING || $preempted =~ [0-9] ]]
+}
+
+# 143 means stopped by the signal.
+if ((status == 143 && ${SLURM_RESTART_COUNT:-0} < max_requeues)) && should_run_again; then
     echo "Requeueing $job"
     scontrol requeue "$job"
 fi

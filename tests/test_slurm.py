@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support import ROOT, SAMPLE, assert_same_store, needs, run, wait_until
+from support import ROOT, SAMPLE, assert_same_store, needs, refusal, run, wait_until
 
 pytestmark = needs("slurmctld", "slurmd", "sbatch")
 CONFIGURATION = """
@@ -37,7 +37,38 @@ SlurmdPidFile={folder}/slurmd.pid
 SlurmctldLogFile={folder}/slurmctld.log
 SlurmdLogFile={folder}/slurmd.log
 NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2
-PartitionName=main Nodes=node Default=YES State=UP
+NodeName=gpu[1-2] NodeAddr=127.0.0.1,127.0.0.1 Port={ports[2]},{ports[3]} CPUs=2 Gres=gpu:1 State=DOWN
+NodeName=twin NodeAddr=127.0.0.1 Port={ports[4]} CPUs=2 Gres=gpu:2 State=DOWN
+GresTypes=gpu
+JobSubmitPlugins=lua
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+PartitionName=main Nodes=node Default=YES MaxTime=1-0
+PartitionName=spare Nodes=node
+PartitionName=urgent Nodes=node PriorityTier=2
+PartitionName=cancel-with-grace Nodes=node PreemptMode=CANCEL GraceTime=600
+PartitionName=cancel-at-once Nodes=node PreemptMode=CANCEL
+PartitionName=requeue-with-grace Nodes=node PreemptMode=REQUEUE GraceTime=600
+PartitionName=requeue-at-once Nodes=node PreemptMode=REQUEUE
+PartitionName=gpu Nodes=gpu[1-2],twin
+PartitionName=gpu-singles Nodes=gpu[1-2]
+"""
+SITE_RULES = """
+function slurm_job_submit(job, partitions, user)
+    if (string.find(job.partition or "", "^gpu") or job.comment == "gpu-only-account") and not job.tres_per_job then
+        slurm.log_user("this partition is for jobs with a GPU")
+        return slurm.ERROR
+    end
+    return slurm.SUCCESS
+end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
+# Like a command of ours, it takes a while to save, exits 143, and finishes when it is run again.
+SAVES_ON_SIGTERM = """
+[ -e saved ] && exit 0
+trap 'trap "" TERM; sleep 1; touch saved; exit 143' TERM
+touch begun
+while :; do sleep 0.1; done
 """
 
 
@@ -48,8 +79,9 @@ def slurm(*command):
 @pytest.fixture(scope="module", autouse=True)
 def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slurm")
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        ports = a.getsockname()[1], b.getsockname()[1]
+    with ExitStack() as stack:
+        ports = [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(5)]
+    (folder / "job_submit.lua").write_text(SITE_RULES)
     host = socket.gethostname().split(".")[0]
     (folder / "slurm.conf").write_text(
         CONFIGURATION.format(host=host, ports=ports, user=getpass.getuser(), folder=folder)
@@ -60,29 +92,42 @@ def cluster(tmp_path_factory):
         for command in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "node"]):
             daemon = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(daemon.terminate)
-        wait_until(lambda: slurm("sinfo", "-h", "-o", "%T") == "idle", 60)
+        wait_until(lambda: slurm("sinfo", "-h", "-p", "main", "-o", "%T") == "idle", 60)
         yield
-        slurm("scancel", "--partition=main")
-        wait_until(lambda: not slurm("squeue", "-h"))
+
+
+@pytest.fixture(autouse=True)
+def _leave_the_queue_empty(cluster):
+    yield
+    slurm("scancel", f"--user={getpass.getuser()}")
+    wait_until(lambda: not slurm("squeue", "-h"))
 
 
 def state(job):
     return slurm("squeue", "-h", "-t", "all", "-j", job, "-o", "%T")
 
 
+def submit(*options):
+    printed = run("submit-slurm", SAMPLE, "--shards", 2, "--cpus", 1, *options).stdout
+    return dict(line.split()[::-1] for line in printed.splitlines())
+
+
+def start_again(job):
+    """A requeued job waits two minutes. Started within the same second, its credential would count as revoked."""
+    wait_until(lambda: state(job) == "PENDING", 60)
+    slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")
+
+
 def test_an_array_with_a_requeue_ends_as_one_unsharded_run(tiny):
-    recipe = [SAMPLE, "--modality", "video", "--encoder", tiny("dinov2"), "--precision", "fp32"]
-    run("extract-features", *recipe, "-o", "whole/features.h5")
-    printed = run("submit-slurm", *recipe, "--shards", 2, "--cpus", 1, "--time", "30", "--partition", "main").stdout
-    jobs = dict(line.split()[::-1] for line in printed.splitlines())
+    recipe = ["--modality", "video", "--encoder", tiny("dinov2"), "--precision", "fp32"]
+    run("extract-features", SAMPLE, *recipe, "-o", "whole/features.h5")
+    jobs = submit(*recipe, "--time", "30", "--partition", "main")
     assert list(jobs) == ["extract-video", "merge-video", "fit", "predict", "score"]
     task = f"{jobs['extract-video']}_1"
     log = Path(f"logs/extract-video-{task}.log")
     wait_until(lambda: log.exists() and "test: 6 conversations" in log.read_text())
     slurm("scancel", "--batch", "--signal=USR1", task)  # what Slurm sends as the time limit nears
-    wait_until(lambda: state(task) == "PENDING")
-    # A requeued job waits two minutes. Started within the same second, its credential would count as revoked.
-    slurm("scontrol", "update", f"JobId={task}", "StartTime=now+5")
+    start_again(task)
     wait_until(lambda: not slurm("squeue", "-h"), 400)
 
     assert state(jobs["score"]) == "COMPLETED", {path: path.read_text() for path in Path("logs").iterdir()}
@@ -105,3 +150,52 @@ def test_a_cancelled_job_stays_cancelled_and_requeues_are_bounded(monkeypatch, r
     slurm("scancel", *signal, job)
     wait_until(lambda: state(job) not in ("RUNNING", "COMPLETING"))
     assert state(job) == end
+
+
+@pytest.mark.parametrize("partition", ["cancel-with-grace", "cancel-at-once", "requeue-with-grace", "requeue-at-once"])
+def test_a_preempted_task_saves_and_runs_again_and_the_chain_goes_on(partition):
+    options = ["--parsable", "--array=0", "--cpus-per-task=2", f"--partition={partition}"]
+    array = slurm("sbatch", *options, ROOT / "slurm/task.sbatch", "sh", "-c", SAVES_ON_SIGTERM)
+    following = slurm(
+        "sbatch", "--parsable", f"--dependency=afterok:{array}_0", "--kill-on-invalid-dep=yes", "--wrap=true"
+    )
+    wait_until(lambda: os.path.exists("begun") and slurm("squeue", "-h", "--steps", "-o", "%j").count("await"), 60)
+    urgent = slurm("sbatch", "--parsable", "--partition=urgent", "--cpus-per-task=2", "--wrap=true")
+    start_again(f"{array}_0")
+    assert os.path.exists("saved")
+    wait_until(lambda: not slurm("squeue", "-h"))
+    assert [state(job) for job in (urgent, array, following)] == ["COMPLETED"] * 3
+
+
+LATER = ["--modality", "audio", "--encoder", "prosody", "--sbatch=--begin=now+1hour"]
+
+
+@pytest.mark.parametrize(
+    ("options", "light"),
+    [
+        ([], ["main", "N/A"]),
+        (["--cpu-partition", "spare"], ["spare", "N/A"]),
+        (["--sbatch=--comment=gpu-only-account"], ["gpu", "gres:gpu:1"]),
+        (["--time", "24:01:00"], ["gpu", "gres:gpu:1"]),  # longer than the default partition allows
+        (["--time", "1440"], ["main", "N/A"]),
+    ],
+)
+def test_jobs_that_need_no_gpu_go_where_the_site_takes_them(options, light):
+    jobs = submit(*LATER, "--partition", "gpu", "--gpus", 2, *options)
+    found = {name: slurm("squeue", "-h", "-j", job, "-O", "Partition,tres-per-job") for name, job in jobs.items()}
+    expected = dict.fromkeys(("extract-audio", "fit"), ["gpu", "gres:gpu:2"])
+    expected |= dict.fromkeys(("merge-audio", "predict", "score"), light)
+    assert {name: line.replace("gres/", "gres:").split() for name, line in found.items()} == expected
+
+
+def test_gpus_are_never_spread_over_nodes():
+    assert slurm("sbatch", "--parsable", "--partition=gpu-singles", "--gpus=2", "--wrap=true").isdigit()
+    assert "sbatch refused extract-audio" in refusal(
+        "submit-slurm", SAMPLE, *LATER, "--partition=gpu-singles", "--gpus=2", "--cpus=1"
+    )
+
+
+def test_a_refused_job_leaves_none_of_the_chain_in_the_queue():
+    options = ["--partition=gpu", "--gpus=1", "--cpus=1", "--cpu-partition=gpu"]
+    assert "this partition is for jobs with a GPU" in refusal("submit-slurm", SAMPLE, *LATER, *options)
+    assert not slurm("squeue", "-h")
