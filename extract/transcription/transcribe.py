@@ -1,0 +1,86 @@
+"""A recording to timed sentences: find the speech, tell the voices apart, and give each to Whisper."""
+
+import heapq
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from emocause.data.storage.preprocessing import SAMPLE_RATE
+from emocause.extract.media.container import FILE_FAULTS, Absent, reason_for
+from emocause.extract.transcription.listening import listen
+from emocause.extract.transcription.passages import Passage, passages
+from emocause.extract.transcription.sentences import Sentence, Word, sentences
+from emocause.extract.transcription.voices import Voice, voices
+from emocause.extract.transcription.whisper import Whisper
+from emocause.runtime.devices import runtimes
+from emocause.runtime.errors import InputError
+from emocause.runtime.progress import progress
+
+
+def transcribe(recording: Path, model: str, device: str) -> list[Sentence]:
+    """In order of time. No model is fetched for a recording in which nobody speaks."""
+    runtime = runtimes(device)[0]
+    heard = _voices_in(recording)
+    found: list[Sentence] = []
+    if heard:
+        whisper = Whisper(model, runtime)
+        # The voice with most to say goes first, since it is the better guide to the language.
+        for voice in sorted(heard, key=lambda voice: -voice.samples):
+            found += sentences(_words(recording, voice, whisper), voice.speaker)
+    if not found:
+        raise InputError(
+            f"{recording}: no speech was heard in it, only silence, noise or music. "
+            "Check that it is the right file. If there is speech, give a transcript in its place."
+        )
+    return sorted(found, key=lambda sentence: sentence.start)
+
+
+def _voices_in(recording: Path) -> list[Voice]:
+    try:
+        return voices(listen(recording))
+    except Absent:
+        raise InputError(f"{recording} has no audio track to transcribe. Give its subtitles in its place.") from None
+    except FILE_FAULTS as fault:
+        raise InputError(
+            f"{recording} cannot be transcribed ({reason_for(fault)}). Copy or export the recording again."
+        ) from None
+
+
+def _words(recording: Path, voice: Voice, whisper: Whisper) -> list[Word]:
+    words = []
+    title = f"Transcribing {recording.name} {voice.speaker}".strip()
+    with progress(title, math.ceil(voice.samples / SAMPLE_RATE), "seconds of speech") as advance:
+        meter = _Meter(advance)
+        for passage in passages(recording, voice):
+            meter.begin(passage.seconds)
+            words += _words_of_passage(passage, whisper, meter.report)
+            meter.report(1)
+    return words
+
+
+def _words_of_passage(passage: Passage, whisper: Whisper, report: Callable[[float], None]) -> list[Word]:
+    """Whisper sometimes passes over a sentence, above all one that was just said. Those are given to it again."""
+    words = passage.place(whisper.words(passage.samples(), report))
+    skipped = passage.skipped(words)
+    if not words or not skipped.pieces:
+        return words
+    found = skipped.place(whisper.words(skipped.samples(), lambda share: None))
+    return list(heapq.merge(words, found, key=lambda word: word.start))
+
+
+class _Meter:
+    """From shares of each passage to the whole seconds that the progress bar counts."""
+
+    def __init__(self, advance: Callable[[int], None]) -> None:
+        self._advance = advance
+        self._before = self._length = 0.0
+        self._shown = 0
+
+    def begin(self, seconds: float) -> None:
+        self._before += self._length
+        self._length = seconds
+
+    def report(self, share: float) -> None:
+        reached = math.ceil(self._before + share * self._length)
+        self._advance(reached - self._shown)
+        self._shown = reached
