@@ -179,7 +179,12 @@ def test_zeros_and_a_cut_of_no_length_are_absent_and_faint_sound_is_not(name, co
 
 @pytest.mark.parametrize(
     ("suffix", "codec", "rates"),
-    [("ac3", "ac3", (48000,) * 3), ("ts", "ac3", (48000,) * 3), ("ts", "ac3", (48000, 32000, 44100))],
+    [
+        ("ac3", "ac3", (48000,) * 3),
+        ("ts", "ac3", (48000,) * 3),
+        ("ts", "ac3", (48000, 32000, 44100)),
+        ("aac", "aac", (48000, 32000, 44100)),
+    ],
 )
 def test_audio_may_change_its_layout_and_rate_within_a_file(suffix, codec, rates):
     parts = zip((300, 700, 1100), (("stereo", 2), ("5.1", 6), ("stereo", 2)), rates)
@@ -190,7 +195,7 @@ def test_audio_may_change_its_layout_and_rate_within_a_file(suffix, codec, rates
                 f"{at}.{suffix}", audio=sound, audio_codec=codec, rate=rate, layout=layout, audio_starts=1 + 2 * at
             )
             whole.write(Path(part).read_bytes())
-    assert len(samples(whole.name)) == pytest.approx(6 * 16000, abs=1600)
+    assert len(samples(whole.name)) == pytest.approx(6 * 16000, abs=2000)
     for start, hertz in ((0.5, 300), (2.5, 700), (4.5, 1100)):
         assert np.abs(np.fft.rfft(samples(whole.name, start, start + 1))).argmax() == hertz
 

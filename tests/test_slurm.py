@@ -183,7 +183,7 @@ LATER = ["--modality", "audio", "--encoder", "prosody", "--sbatch=--begin=now+1h
 def test_jobs_that_need_no_gpu_go_where_the_site_takes_them(options, light):
     jobs = submit(*LATER, "--partition", "gpu", "--gpus", 2, *options)
     found = {name: slurm("squeue", "-h", "-j", job, "-O", "Partition,tres-per-job") for name, job in jobs.items()}
-    expected = dict.fromkeys(("extract-audio", "fit"), ["gpu", "gres:gpu:2"])
+    expected = {name: ["gpu", "gres:gpu:2"] for name in ("extract-audio", "fit")}
     expected |= dict.fromkeys(("merge-audio", "predict", "score"), light)
     assert {name: line.replace("gres/", "gres:").split() for name, line in found.items()} == expected
 

@@ -91,7 +91,8 @@ def test_words_go_back_to_the_recordings_clock_and_speech_without_any_is_noticed
     spans = [(start * RATE, (start + 2) * RATE) for start in (10, 50, 90)]
     passage = Passage({span: np.ones(2 * RATE) for span in spans})
     third = np.flatnonzero(passage.samples())[4 * RATE] / RATE
-    placed = passage.place([Word(" one", 0.5, 2.2), Word(" three", 2.2, third + 1)])
+    invented = Word(" you", third + 1.9, third + 2.3, opens_line=True)
+    placed = passage.place([Word(" one", 0.5, 2.2), Word(" three", 2.2, third + 1), invented])
     assert [(word.start, word.end) for word in placed] == [(10.5, 12), (90, pytest.approx(91))]
     assert list(passage.skipped(placed).pieces) == [spans[1]]
 

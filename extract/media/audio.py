@@ -20,10 +20,8 @@ from emocause.extract.media.container import (
     packets,
 )
 
-_RESAMPLING = {
-    "rematrix_maxval": "1",  # the downmix of `ffmpeg -ac 1`, which for float output would not be normalised
-    "async": "1",  # silence fills gaps in the timestamps, so samples stay on the container's clock
-}
+_DOWNMIX = {"rematrix_maxval": "1"}  # that of `ffmpeg -ac 1`, which for float output would not be normalised
+_FILL_GAPS = {"async": "1"}  # silence fills gaps in the timestamps, so samples stay on the container's clock
 _GAP = SAMPLE_RATE // 10  # the resampler too takes a shorter step in the timestamps for jitter
 _SILENCE = 2**-16  # half a step of 16-bit sound; lossy codecs give zeros back as tiny numbers
 Chunk = tuple[int, np.ndarray]  # the position of the first sample, and [channels, samples]
@@ -60,12 +58,15 @@ class Soundtrack:
     def _decode(self) -> Iterator[Chunk]:
         """A resampler takes one shape of input, and a broadcast goes from stereo to 5.1 and back."""
         for number, (_, frames) in enumerate(itertools.groupby(self._frames(), _shape)):
-            resampler = av.AudioResampler("fltp", self._layout, SAMPLE_RATE, SAMPLE_RATE // 2, _RESAMPLING, threads=1)
+            # Bare AAC has no timestamps, and those that FFmpeg counts out hold only for its first rate.
+            timed = number == 0 or self._container.format.name != "aac"
+            options = _DOWNMIX | _FILL_GAPS if timed else _DOWNMIX
+            resampler = av.AudioResampler("fltp", self._layout, SAMPLE_RATE, SAMPLE_RATE // 2, options, threads=1)
             opening = next(frames)
             position = round(((opening.time or 0) - origin(self._container)) * SAMPLE_RATE)
             if number == 0:
                 self.first = self.reached = position
-            elif position > self.reached + _GAP:
+            elif timed and position > self.reached + _GAP:
                 self.reached = position
             for frame in itertools.chain([opening], frames, [None]):
                 for chunk in resampler.resample(frame):

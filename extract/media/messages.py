@@ -3,11 +3,22 @@
 import pickle
 import socket
 import struct
+from contextlib import suppress
 
 import numpy as np
 
 _LENGTH = struct.Struct("<Q")
+_SEND_BUFFER = 2**22  # bytes: a whole clip's frames, where the system allows as much
 Parts = list[bytes | memoryview]
+
+
+def pair() -> tuple[socket.socket, socket.socket]:
+    ends = socket.socketpair()
+    for end in ends:
+        end.setblocking(True)  # whatever default timeout the program has set
+        with suppress(OSError):  # some systems refuse a size over their limit, where Linux gives what it can
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+    return ends
 
 
 def pack(message: object) -> Parts:

@@ -30,7 +30,6 @@ AHEAD = 16
 _AHEAD_BYTES = 2**26  # of replies that wait in a worker, since a clip may last an hour
 TIME_LIMIT = 60.0  # seconds for a clip, plus one for each megabyte of its file
 _TIME_TO_EXIT = 5.0  # seconds, for a worker that has closed its socket
-_SEND_BUFFER = 2**22  # bytes: a whole clip's frames, where the system allows as much
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -46,9 +45,6 @@ class _Raised:
 def _serve(channel: socket.socket, reader: Reader) -> None:
     """In a worker, until the parent goes. Replies wait in a thread, so that a full socket does not stop decoding."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
-    channel.setblocking(True)
-    with suppress(OSError):  # some systems refuse a size over their limit, where Linux gives what it can
-        channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
     latest: deque[tuple[Future[None], int]] = deque(maxlen=AHEAD)
     with suppress(EOFError, ConnectionError), ThreadPoolExecutor(1) as sender:
         while True:
@@ -72,7 +68,7 @@ class _Worker:
 
     def fill(self, ahead: int) -> None:
         if self.waiting and self._process is None:
-            self._channel, theirs = socket.socketpair()
+            self._channel, theirs = messages.pair()
             process = LokyProcess(target=_serve, args=(theirs, self._reader), env=_ONE_THREAD)
             with theirs:
                 process.start()

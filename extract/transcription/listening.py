@@ -91,7 +91,8 @@ def spans(speech: np.ndarray) -> list[Span]:
 
 
 def _surely_speech(speech: np.ndarray, low: int, high: int) -> bool:
-    return np.count_nonzero(speech[max(0, low) // FRAME : high // FRAME] > _SURE) >= _SURE_FRAMES
+    sure = speech[max(0, low) // FRAME : high // FRAME] > _SURE
+    return int(sure.sum()) >= _SURE_FRAMES
 
 
 @contextmanager

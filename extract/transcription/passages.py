@@ -20,6 +20,7 @@ from emocause.extract.transcription.voices import Voice
 
 PASSAGE_SECONDS = 120
 _JOINT = SAMPLE_RATE * 4 // 10  # of silence between spans, so that Whisper still hears a pause
+_TAIL = SAMPLE_RATE // 4  # of a span: its padding, and too little before that to hold a word
 _SHORTEST_WORD = 0.02  # seconds
 _WORTH_ASKING_AGAIN = SAMPLE_RATE  # a shorter span without words is more likely a laugh or a cough
 
@@ -41,8 +42,11 @@ class Passage:
         """From the passage's clock to the recording's. Each word goes into one span."""
         spans = list(self.pieces)
         starts = [0, *itertools.accumulate(high - low + _JOINT for low, high in spans[:-1])]
+        speech_ends = (starts[-1] + len(self.pieces[spans[-1]]) - _TAIL) / SAMPLE_RATE
         placed = []
         for word in words:
+            if word.opens_line and word.start > speech_ends:  # a last window of nothing, which Whisper reads as "you"
+                break
             # Whisper's times for the ends of words are the good ones: a start takes in the pause before it.
             at = max(0, bisect.bisect(starts, word.end * SAMPLE_RATE - _JOINT // 4) - 1)
             low, high = (position / SAMPLE_RATE for position in spans[at])
