@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import re
 import socket
 import subprocess
 from contextlib import ExitStack
@@ -114,7 +115,7 @@ def submit(*options):
 
 def start_again(job):
     """A requeued job waits two minutes. Started within the same second, its credential would count as revoked."""
-    wait_until(lambda: state(job) == "PENDING", 60)
+    wait_until(lambda: state(job) == "PENDING", 6)
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")
 
 
@@ -167,6 +168,19 @@ def test_a_preempted_task_saves_and_runs_again_and_the_chain_goes_on(partition):
     assert [state(job) for job in (urgent, array, following)] == ["COMPLETED"] * 3
 
 
+def test_a_job_that_was_once_preempted_can_still_be_cancelled():
+    options = ["--parsable", "--cpus-per-task=2", "--partition=cancel-at-once"]
+    job = slurm("sbatch", *options, ROOT / "slurm/task.sbatch", "sh", "-c", "sleep 0.2; touch begun; exec sleep 100")
+    wait_until(lambda: os.path.exists("begun"))
+    os.remove("begun")
+    slurm("sbatch", "--partition=urgent", "--cpus-per-task=2", "--wrap=true")
+    start_again(job)
+    wait_until(lambda: os.path.exists("begun"))
+    slurm("scancel", job)
+    wait_until(lambda: state(job) not in ("RUNNING", "COMPLETING"))
+    assert state(job) == "CANCELLED"
+
+
 LATER = ["--modality", "audio", "--encoder", "prosody", "--sbatch=--begin=now+1hour"]
 
 
@@ -186,6 +200,13 @@ def test_jobs_that_need_no_gpu_go_where_the_site_takes_them(options, light):
     expected = {name: ["gpu", "gres:gpu:2"] for name in ("extract-audio", "fit")}
     expected |= dict.fromkeys(("merge-audio", "predict", "score"), light)
     assert {name: line.replace("gres/", "gres:").split() for name, line in found.items()} == expected
+
+
+def test_merging_waits_for_each_task_and_not_for_the_array():
+    """Slurm never forgives an array one of whose tasks was cancelled by pre-emption."""
+    jobs = submit(*LATER)
+    waits_for = re.findall(r"afterok:([\d_*]+)", slurm("squeue", "-h", "-j", jobs["merge-audio"], "-o", "%E"))
+    assert waits_for == [f"{jobs['extract-audio']}_{task}" for task in (0, 1)]
 
 
 def test_gpus_are_never_spread_over_nodes():

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pysubs2
 import pytest
+import torch
 from made_media import tone, write_media
 from made_speech import music, noise, spoken, timeline, write_sound
 from support import SHARED, needs, needs_shared
@@ -16,6 +17,8 @@ from emocause.extract.media.clips import ClipReader
 from emocause.extract.transcription import passages, transcript_of
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
 from emocause.extract.transcription.vtt import as_text
+from emocause.extract.transcription.whisper import Whisper
+from emocause.runtime.devices import runtimes
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import file_digest
 
@@ -59,6 +62,16 @@ def test_times_hold_across_music_silence_and_passages(monkeypatch):
 def test_another_language_is_not_translated():
     found = cues(write_sound("a.wav", spoken("Guten Morgen. Ich bin heute sehr müde, und ich habe keine Zeit.", "de")))
     assert "ich bin" in " ".join(cue[3] for cue in found).lower()
+
+
+@pytest.mark.parametrize(
+    "said", [["我很氣餒。", "你呢？"], ["Привет, Женя!", "Всё хорошо."], ["मैं खुश हूँ।", "तुम कैसे हो?"]], ids=range(3)
+)
+def test_characters_that_take_several_tokens_come_out_whole(said):
+    whisper = Whisper(TINY, runtimes("cpu", "fp32")[0])
+    tokens = torch.tensor(whisper._tokenizer.encode(" ".join(said)))
+    segment = {"start": 0, "tokens": tokens, "token_timestamps": torch.arange(len(tokens)) / 10}
+    assert [sentence.text for sentence in sentences(whisper._words_of(segment))] == said
 
 
 @needs_shared
