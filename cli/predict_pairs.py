@@ -5,6 +5,7 @@ import click
 
 from emocause.cli import common
 from emocause.cli.reading import reading_options
+from emocause.eval.shown import MIN_PROBABILITY
 
 
 @common.command
@@ -14,7 +15,19 @@ from emocause.cli.reading import reading_options
 )
 @click.option("--split", help="[default: test where there is one, else everything]")
 @click.option("--subtask", type=click.IntRange(1, 2), help="1 gives cause spans.  [default: 2; both in a zip]")
-@click.option("-o", "--output", type=common.PATH, help="Ends in .json, .zip, .csv, .html or .txt.")
+@click.option("-o", "--output", type=common.PATH, help="Ends in .json, .zip, .csv, .xlsx, .html or .txt.")
+@click.option(
+    "--min-probability",
+    type=click.FloatRange(0, 1),
+    default=MIN_PROBABILITY,
+    help="A line whose emotion is less likely is shown as neutral. The official JSON and zip ignore this.",
+)
+@click.option(
+    "--negative",
+    multiple=True,
+    metavar="EMOTION",
+    help="An emotion that the summary counts as negative.  [default: told from their names]",
+)
 @common.media
 @common.device
 @common.precision
@@ -25,23 +38,33 @@ def main(
     model: Path | None,
     subtask: int | None,
     output: Path | None,
+    min_probability: float,
+    negative: tuple[str, ...],
     device: str,
     precision: str,
     **options: Any,
 ) -> None:
     """Find the emotions in conversations, and their causes.
 
-    INPUT is a features.h5, or any corpus file. With no -o the result is printed: as the official JSON for
-    a .h5 or .json INPUT, else as text.
+    INPUT is a features.h5, any corpus file, or a folder of them. With no -o the result is printed: as the official
+    JSON for a .h5 or .json INPUT, else as text. A folder also gets a summary.
     """
+    from emocause.eval.listing import as_text
+    from emocause.eval.summary.counting import summarise
+    from emocause.eval.summary.text import summary_text
     from emocause.pipeline import outputs
 
-    kind = outputs.format_of(output) if output else "json" if source.suffix.lower() in (".h5", ".json") else "txt"
-    common.refuse_to_replace(output, source, (model or Path()) / "model.json")
+    if output:
+        outputs.format_of(output)
+        outputs.check_output(output, [source, model] if model else [source])
     from emocause.pipeline.prediction import Predictor
 
     predictions = Predictor(model, device, precision).predict_file(source, **options)
     if output:
-        outputs.save_predictions(predictions, output, subtask)
+        outputs.save_predictions(predictions, output, subtask, min_probability=min_probability, negative=negative)
+    elif source.suffix.lower() in (".h5", ".json"):
+        click.echo(outputs.official_json(predictions, subtask), nl=False)
     else:
-        click.echo(outputs.render(predictions, kind, subtask), nl=False)
+        click.echo(as_text(predictions, min_probability), nl=False)
+    if source.is_dir():
+        click.echo(f"\n{summary_text(summarise(predictions, min_probability, negative))}", nl=False)

@@ -24,12 +24,15 @@ def main(gold: Path, prediction: Path, second: Path | None, as_json: bool, repor
     GOLD is any labelled corpus, or a features.h5.
     """
     from emocause.eval import tables
+    from emocause.pipeline.outputs import check_output
     from emocause.pipeline.scoring import score
     from emocause.runtime.files import write_file
 
     common.check_suffix(report, ".html")
+    if report:
+        check_output(report, [gold, prediction])
     scores = score(gold, prediction, **options)
-    figures, text = scores.to_dict() if as_json else {}, "" if as_json else tables.by_emotion(scores.tallies)
+    figures, text = scores.to_dict() if as_json else {}, "" if as_json else tables.all_scores(scores)
     if second:
         other = score(gold, second, **options)
         comparisons = scores.compare(other)
@@ -37,10 +40,10 @@ def main(gold: Path, prediction: Path, second: Path | None, as_json: bool, repor
             "second": other.to_dict(),
             "comparison": {name: asdict(c) for name, c in comparisons.items()},
         }
-        parts = [prediction, text, second, tables.by_emotion(other.tallies), tables.comparison(comparisons)]
+        parts = [prediction, text, second, tables.all_scores(other), tables.comparison(comparisons)]
         text = "\n\n".join(map(str, parts))
     if report:
-        from emocause.eval.report import score_report
+        from emocause.eval.report.scores import score_report
 
-        write_file(report, score_report(scores))
+        write_file(report, score_report(scores, str(gold), str(prediction)))
     click.echo(json.dumps(figures, indent=1) if as_json else text)

@@ -34,7 +34,7 @@ def read_predictions(
 ) -> list[Conversation]:
     """From JSON, or from a submission zip (Subtask 2 if it holds both and `subtask` does not say)."""
     source = Source(path)
-    if path.suffix.lower() in (".csv", ".html", ".txt"):
+    if path.suffix.lower() in (".csv", ".xlsx", ".html", ".txt"):
         raise source.error("", "this format is for reading, not scoring. Run predict-pairs with -o ending in .json.")
     if path.suffix.lower() != ".zip":
         return semeval.parse(source, source.json(source.text()), texts)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from emocause.data.corpus import ECF_EMOTIONS, NEUTRAL, Conversation, emotion_names
+from emocause.data.corpus import ECF_EMOTIONS, NEUTRAL, Conversation, emotion_names, splits
 from emocause.eval import bootstrap
+from emocause.eval.entailment import Entailment, entailment
 from emocause.eval.metrics import Tally, label_tally, pair_tally
 from emocause.runtime.errors import InputError
 
@@ -29,6 +30,19 @@ class Scores:
     matched: Sequence[Matched]
     tallies: Mapping[str, Tally]
 
+    @property
+    def splits(self) -> list[str]:
+        return splits(gold for gold, _ in self.matched)
+
+    @property
+    def has_causes(self) -> bool:
+        return bool(self.tallies.keys() - {"emotion"})
+
+    @property
+    def entailment(self) -> Entailment | None:
+        """Only for a prediction of causes whose emotions are the gold's own."""
+        return entailment(self.matched) if self.has_causes else None
+
     def compare(self, other: "Scores") -> dict[str, bootstrap.Comparison]:
         """A paired test of `other` against these, for each metric that both have."""
         shared = [metric for metric in self.tallies if metric in other.tallies]
@@ -48,7 +62,12 @@ class Scores:
                     figures[_KEYS[metric][1].format(name)] = micro[name]
             if metric == "emotion":
                 figures |= {"emotion_accuracy": micro["recall"], "emotion_macro_f1": tally.macro_f1}
+        if given := self.entailment:
+            figures["entailment_positive_f1"] = given.positive_f1
+            figures["entailment_negative_f1"] = given.negative_f1
+            figures["entailment_macro_f1"] = given.macro_f1
         return figures | {
+            "splits": self.splits,
             "conversations": len(self.matched),
             "weighted_f1_intervals": {metric: bootstrap.interval(t) for metric, t in self.tallies.items()},
             "by_emotion": {

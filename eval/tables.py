@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from emocause.eval import bootstrap
+from emocause.eval.entailment import Entailment
 from emocause.eval.metrics import Figures, Tally
+from emocause.eval.scores import Scores
 
 TITLES = {
     "emotion": "Utterance emotions",
@@ -41,6 +43,18 @@ def by_emotion(tallies: Mapping[str, Tally]) -> str:
         line += f", accuracy {tally.micro.recall:.4f}" if metric == "emotion" else ""
         parts.append(f"{line}\n\n{table(['emotion', 'precision', 'recall', 'F1', 'gold'], rows)}")
     return "\n\n".join(parts)
+
+
+def entailment_line(given: Entailment) -> str:
+    return (
+        f"Causal emotion entailment, of {given.gold:,} causes among {given.candidates:,} candidates: "
+        f"positive F1 {given.positive_f1:.4f}, negative F1 {given.negative_f1:.4f}, macro F1 {given.macro_f1:.4f}"
+    )
+
+
+def all_scores(scores: Scores) -> str:
+    text, given = by_emotion(scores.tallies), scores.entailment
+    return f"{text}\n\n{entailment_line(given)}" if given else text
 
 
 def by_stage(stages: Mapping[str, Figures], split: str) -> str:

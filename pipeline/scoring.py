@@ -1,12 +1,13 @@
 """`score-pairs`: prediction files against any corpus or index."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
 from emocause.data import official
-from emocause.data.corpus import Conversation, emotion_names, select, splits
+from emocause.data.corpus import Conversation, emotion_names, rows, select, splits
 from emocause.data.readers import ReadOptions, read_corpus
 from emocause.data.storage.index import is_index, read_index
 from emocause.eval import scores
@@ -34,7 +35,36 @@ def score(
         source, predicted = "The prediction", list(prediction)
     if not split:
         chosen = _predicted_split(corpus, chosen, predicted)
-    return scores.score(chosen, predicted, subtask, emotion_names(corpus), source)
+    result = scores.score(chosen, predicted, subtask, emotion_names(corpus), source)
+    log.info("Scored %s against %s: %s.", source, gold, _by_split(chosen))
+    for omission in _left_out(corpus, predicted, result):
+        log.info("Left out: %s.", omission)
+    return result
+
+
+def _by_split(conversations: Sequence[Conversation]) -> str:
+    counts = Counter(c.split for c in conversations)
+    return ", ".join(f'split "{name}" ({_conversations(count)})' for name, count in counts.items())
+
+
+def _conversations(count: int) -> str:
+    return "1 conversation" if count == 1 else f"{count:,} conversations"
+
+
+def _left_out(corpus: Sequence[Conversation], predicted: Sequence[Conversation], result: Scores) -> Iterator[str]:
+    scored = result.splits
+    if others := [c for c in corpus if c.split not in scored]:
+        yield f"the gold's {_by_split(others)}. Set --split to score another"
+    used = {id(prediction) for _, prediction in result.matched}
+    if unused := [c.id for c in predicted if id(c) not in used]:
+        yield f'{_conversations(len(unused))} of the prediction with no gold there, starting with "{unused[0]}"'
+    gold = [c for c, _ in result.matched]
+    if "emotion" in result.tallies and (count := sum(not u.emotion for _, u in rows(gold))):
+        yield f"utterances with no gold emotion ({count:,})"
+    if "pairs" in result.tallies and (count := sum(c.causes is None for c in gold)):
+        yield f"the pairs of {_conversations(count)} with no gold causes"
+    if "strict" in result.tallies and (count := sum(c.spans is None for c in gold)):
+        yield f"the spans of {_conversations(count)} with no gold spans"
 
 
 def _predicted_split(
@@ -46,6 +76,5 @@ def _predicted_split(
         members = [c for c in corpus if c.split == name]
         exact = {c.id for c in members} == by_id.keys() and all(scores.describes(by_id[c.id], c) for c in members)
         if exact and not all(c.id in by_id and scores.describes(by_id[c.id], c) for c in default):
-            log.info('Scoring the split "%s", which is the one predicted.', name)
             return members
     return default

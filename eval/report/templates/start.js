@@ -1,0 +1,6 @@
+watchLabels();
+watchView();
+watchControls();
+watchPlaces();
+document.querySelectorAll("#player").forEach(watchPlayer);
+restore(history.state ?? DEFAULTS);
