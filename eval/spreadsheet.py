@@ -2,10 +2,9 @@
 
 import csv
 import io
-import logging
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from emocause.data.corpus import NEUTRAL, Conversation
@@ -16,11 +15,10 @@ from emocause.eval.shown import MIN_PROBABILITY, Cause, Line, emotions_in, ids_r
 if TYPE_CHECKING:
     import pandas
 
-log = logging.getLogger("emocause")
 Record = dict[str, Any]
 _PLAIN = ("conversation", "utterance", "speaker", "text", "emotion", "causes", "spans", "start", "end")
 _FORMULA = re.compile(r"'*[=+\-@]")
-_ENDS_AN_ID = re.compile(r"[\s,;\[\]]")  # in a `causes` cell
+_SEPARATORS = re.compile(r"[\s,;|\[\]]+")
 _NO_WORD = string.punctuation + " “”‘’…"
 _WIDTHS = {"text": 70, "spans": 45, "predicted": 45}  # in characters
 _OTHER_WIDTH = 14
@@ -87,19 +85,23 @@ def _columns(predictions: Sequence[Conversation]) -> list[str]:
 
 
 def _records(predictions: Sequence[Conversation], min_probability: float) -> list[Record]:
-    return [_record(c, line) for c in predictions for line in shown_lines(c, min_probability)]
+    records = []
+    for conversation in predictions:
+        ids = _ids(conversation)
+        records += [_record(conversation, line, ids) for line in shown_lines(conversation, min_probability)]
+    return records
 
 
-def _record(conversation: Conversation, line: Line) -> Record:
+def _record(conversation: Conversation, line: Line, ids: Mapping[str, str]) -> Record:
     utterance = line.utterance
-    ids = dict.fromkeys(cause.utterance.id for cause in line.causes)
-    causes = " ".join(name for name in ids if not _ENDS_AN_ID.search(name))
-    spans = " | ".join(filter(None, map(_span, line.causes)))
+    names = [ids[cause.utterance.id] for cause in line.causes]
+    causes = " ".join(dict.fromkeys(names))
+    spans = " | ".join(filter(None, map(_span, line.causes, names)))
     chances = [cause.probability for cause in line.causes if cause.probability is not None]
     return {
         "split": conversation.split,
         "conversation": conversation.id,
-        "utterance": utterance.id,
+        "utterance": ids[utterance.id],
         "speaker": utterance.speaker,
         "text": utterance.text,
         "emotion": line.emotion,
@@ -114,16 +116,15 @@ def _record(conversation: Conversation, line: Line) -> Record:
     }
 
 
-def _span(cause: Cause) -> str | None:
-    """A cause as an item of `spans`, which is also the only place for an id that `causes` would cut in two.
+def _ids(conversation: Conversation) -> dict[str, str]:
+    """The utterances' ids as the table has them: with nothing that would cut them in two in `causes` or `spans`."""
+    ids = {u.id: _SEPARATORS.sub("-", u.id) for u in conversation.utterances}
+    if len(set(ids.values())) < len(ids):
+        return {name: str(number) for number, name in enumerate(ids, 1)}
+    return ids
 
-    A bar separates the items, so a span that holds one is cut down to its longest run of words without it.
-    """
-    name = cause.utterance.id
-    needs_span = _ENDS_AN_ID.search(name)
+
+def _span(cause: Cause, name: str) -> str | None:
+    """A bar separates the items of `spans`, so a span that holds one is cut down to its longest run without it."""
     words = max(re.split(r"\S*\|\S*", cause.words), key=len).strip()
-    if "|" not in name and words.strip(_NO_WORD):
-        return f"{name}_{words}" if cause.span or needs_span else None
-    if needs_span:
-        log.warning('A table cannot name "%s" as a cause. Give that utterance an id of letters and digits.', name)
-    return None
+    return f"{name}_{words}" if cause.span and words.strip(_NO_WORD) else None

@@ -78,7 +78,9 @@ class Browser:
     def in_view(self, selector):
         self.settle()
         box = self.box(self.find(selector))
-        return self.box(self.find("#controls"))["bottom"] <= box["top"] < box["bottom"] <= self.run("return innerHeight")
+        return (
+            self.box(self.find("#controls"))["bottom"] <= box["top"] < box["bottom"] <= self.run("return innerHeight")
+        )
 
     def texts(self, selector):
         """Of the elements that are displayed."""

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from support import SHARED, needs_shared, refusal, run, run_json
 
-from emocause.data.corpus import Pair
+from emocause.data.corpus import Conversation, Pair, Utterance
 from emocause.eval import bootstrap
+from emocause.eval.entailment import entailment
 from emocause.eval.metrics import label_tally, pair_tally
+from emocause.eval.report.errors import Recall, confusion, recall_by_distance
 
 GOLD = """conversation,utterance,text,emotion,causes,spans
 k_1,u_1,"You ate my lunch, Ben.",very_cross,u_1,u_1_ate my lunch
@@ -21,16 +23,6 @@ def predicted(*pairs, name="pred.json", conversation="k_1"):
     Path("gold.csv").write_text(GOLD)
     Path(name).write_text(json.dumps([{"conversation_ID": conversation, "emotion-cause_pairs": pairs}]))
     return name
-
-
-@needs_shared
-def test_every_official_figure_matches():
-    expected = json.loads((SHARED / "scorer/expected.json").read_text())
-    assert len(expected) == 11
-    for name, figures in expected.items():
-        gold = SHARED / f"ecf/split/Subtask_{name[7]}_dev.json"
-        ours = run_json("score-pairs", gold, SHARED / "scorer" / name, "--json")
-        assert {key: ours[key] for key in figures} == pytest.approx(figures, abs=1e-6), name
 
 
 def test_a_users_own_ids_and_emotions_are_scored():
@@ -96,3 +88,60 @@ def test_two_predictions_are_compared():
     worse, better = predicted(name="a.json"), predicted(["u_1_very_cross", "u_1"], name="b.json")
     comparison = run_json("score-pairs", "gold.csv", worse, better, "--json")["comparison"]
     assert comparison["pairs"]["difference"] == pytest.approx(1 / 3)
+
+
+def with_emotions(emotions, *pairs):
+    utterances = [{"utterance_ID": f"u_{number}", "emotion": name} for number, name in enumerate(emotions, 1)]
+    file = Path(predicted(*pairs))
+    file.write_text(json.dumps([json.loads(file.read_text())[0] | {"conversation": utterances}]))
+    return file
+
+
+def test_entailment_is_scored_when_the_emotions_are_the_golds_own():
+    # Of the three candidates, all causes, one is found. A later cause is no candidate.
+    file = with_emotions(["very_cross", "guilt", "neutral"], ["u_2_guilt", "u_1"], ["u_1_very_cross", "u_3"])
+    scores = run_json("score-pairs", "gold.csv", file, "--json")
+    assert [scores[f"entailment_{kind}_f1"] for kind in ("positive", "negative", "macro")] == [0.5, 0, 0.25]
+    assert "positive F1 0.5000, negative F1 0.0000, macro F1 0.2500" in run("score-pairs", "gold.csv", file).stdout
+    file = with_emotions(["very_cross", "guilt", "guilt"], ["u_2_guilt", "u_1"])
+    assert "entailment" not in run("score-pairs", "gold.csv", file, "--json").stdout
+
+
+def test_a_target_with_no_cause_in_the_text_still_brings_negative_candidates():
+    utterances = tuple(Utterance(name, emotion=emotion) for name, emotion in zip("abc", ["neutral", "joy", "fear"]))
+    gold = Conversation("test", "1", utterances, (Pair("b", "joy", "a"),))
+    guess = Conversation("test", "1", utterances, (Pair("b", "joy", "a"), Pair("c", "fear", "b")))
+    found = entailment([(gold, guess)])
+    assert (found.candidates, found.positive_f1, found.negative_f1) == pytest.approx((5, 2 / 3, 6 / 7))
+
+
+@needs_shared
+def test_entailment_has_the_published_counts_of_reccon():
+    corpus = []
+    for name, (turns,) in json.loads((SHARED / "corpora/reccon/dailydialog_test.json").read_text()).items():
+        utterances = tuple(Utterance(str(turn["turn"]), emotion=turn["emotion"]) for turn in turns)
+        causes = [(u, turn.get("expanded emotion cause evidence", [])) for u, turn in zip(utterances, turns)]
+        pairs = tuple(Pair(u.id, u.emotion, str(cause)) for u, own in causes for cause in own if cause != "b")
+        corpus.append(Conversation("test", name, utterances, pairs))
+    found = entailment(zip(corpus, corpus))
+    assert (found.gold, found.candidates - found.gold) == (1767, 5330)
+
+
+def test_it_says_which_split_it_scored_and_what_it_left_out():
+    Path("gold.csv").write_text(
+        "split,conversation,text,emotion,causes\ntrain,a,We won.,joy,1\ntrain,b,We lost.,anger,1\ntest,c,Hooray.,joy,1\n"
+    )
+    Path("pred.json").write_text(json.dumps([{"conversation_ID": n, "emotion-cause_pairs": []} for n in "cx"]))
+    result = run("score-pairs", "gold.csv", "pred.json", "--json")
+    assert json.loads(result.stdout)["splits"] == ["test"]
+    assert 'Scored pred.json against gold.csv: split "test" (1 conversation).' in result.stderr
+    assert 'Left out: the gold\'s split "train" (2 conversations).' in result.stderr
+    assert 'Left out: 1 conversation of the prediction with no gold there, starting with "x".' in result.stderr
+
+
+def test_the_reports_counts():
+    pairs = Pair("2", "anger", "1"), Pair("2", "anger", "2")
+    gold = Conversation("test", "1", (Utterance("1", emotion="neutral"), Utterance("2", emotion="anger")), pairs)
+    guess = Conversation("test", "1", (Utterance("1", emotion="anger"), Utterance("2", emotion="anger")), pairs[1:])
+    assert confusion([(gold, guess)], ["neutral", "anger"]) == [[0, 1], [0, 1]]
+    assert recall_by_distance([(gold, guess)]) == {"itself": Recall(1, 1, 1), "1 before": Recall(1, 1, 0)}

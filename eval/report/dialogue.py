@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from emocause.data.corpus import Conversation, Utterance
-from emocause.eval.shown import Cause
+from emocause.eval.shown import Cause, conversation_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +48,24 @@ class Row:
         return any(label.shown for label in self.labels.values())
 
 
-def dialogue_rows(conversation: Conversation, labels: Sequence[Sequence[Label]]) -> list[Row]:
-    """`labels` holds those of each utterance."""
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    number: int  # its position on the page
+    name: str
+    conversation: Conversation
+    rows: Sequence[Row]
+
+
+Labels = Sequence[Sequence[Label]]
+"""Those of each utterance of a conversation."""
+
+
+def dialogues(conversations: Sequence[Conversation], labels: Sequence[Labels]) -> list[Dialogue]:
+    named = enumerate(zip(conversation_names(conversations), conversations, labels))
+    return [Dialogue(number, name, c, _rows(c, own)) for number, (name, c, own) in named]
+
+
+def _rows(conversation: Conversation, labels: Labels) -> list[Row]:
     keys = itertools.count()
     keyed = [{next(keys): label for label in own} for own in labels]
     by_key = {key: label for own in keyed for key, label in own.items()}

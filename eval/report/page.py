@@ -22,7 +22,9 @@ def render(template: str, emotions: Sequence[str], **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.globals.update(hues=hues, generator=GENERATOR)
-    environment.filters.update(anchor=_anchor, clock=_clock, counts=listed_counts, percent=_percent, speaker=speaker_name)
+    environment.filters.update(
+        anchor=_anchor, clock=_clock, counts=listed_counts, percent=_percent, speaker=speaker_name
+    )
     return environment.get_template(template).render(values)
 
 

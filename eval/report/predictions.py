@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from emocause.data.corpus import Clip, Conversation, Key, rows
-from emocause.eval.report.dialogue import Label, Row, dialogue_rows
+from emocause.eval.report.dialogue import Label, Labels, dialogues
 from emocause.eval.report.page import render
-from emocause.eval.shown import conversation_names, shown_lines
+from emocause.eval.shown import shown_lines
 from emocause.eval.summary.counting import Summary
 
 _LOWEST_BAR = 0.2  # to which a reader can lower it; below that, nearly every line has some emotion
@@ -25,22 +25,21 @@ def prediction_report(
         "predictions.html",
         summary.emotions,
         summary=summary,
-        dialogues=[
-            (name, c, _rows(c, lowest, summary.min_probability))
-            for name, c in zip(conversation_names(conversations), conversations)
-        ],
+        dialogues=dialogues(conversations, [_labels(c, lowest, summary.min_probability) for c in conversations]),
         lowest_bar=lowest if any(u.probabilities for u in lines.values()) else None,
         pictures={key: base64.b64encode(picture).decode() for key, picture in thumbnails.items()},
-        recordings={key: _address(u.clip, folder) for key, u in lines.items() if u.clip and os.path.isfile(u.clip.path)},
+        recordings={
+            key: _address(u.clip, folder) for key, u in lines.items() if u.clip and os.path.isfile(u.clip.path)
+        },
     )
 
 
-def _rows(conversation: Conversation, lowest: float, bar: float) -> list[Row]:
-    labels = [
+def _labels(conversation: Conversation, lowest: float, bar: float) -> Labels:
+    """Those under the bar are on the page too, hidden until the reader lowers it."""
+    return [
         [Label(str(line.emotion), line.probability, line.causes, at_bar.is_emotional)] if line.is_emotional else []
         for line, at_bar in zip(shown_lines(conversation, lowest), shown_lines(conversation, bar))
     ]
-    return dialogue_rows(conversation, labels)
 
 
 def _address(clip: Clip, folder: Path) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from emocause.data.corpus import NEUTRAL, Conversation, Pair
 from emocause.eval import bootstrap
-from emocause.eval.report.dialogue import Label, Row, dialogue_rows
+from emocause.eval.report.dialogue import Label, Labels, dialogues
 from emocause.eval.report.errors import confusion, recall_by_distance
 from emocause.eval.report.page import render
 from emocause.eval.scores import Scores
-from emocause.eval.shown import Cause, causes_by_label, conversation_names
+from emocause.eval.shown import Cause, causes_by_label
 from emocause.eval.tables import TITLES, entailment_line
 
 
@@ -23,7 +23,7 @@ class _Side:
 
 
 def score_report(scores: Scores, gold_file: str, prediction_file: str) -> str:
-    names = conversation_names([gold for gold, _ in scores.matched])
+    golds = [gold for gold, _ in scores.matched]
     labels = scores.tallies["emotion"].labels if "emotion" in scores.tallies else ()
     emotions = sorted({label for tally in scores.tallies.values() for label in tally.labels} - {NEUTRAL})
     given = scores.entailment
@@ -38,22 +38,21 @@ def score_report(scores: Scores, gold_file: str, prediction_file: str) -> str:
         labels=labels,
         confusion=confusion(scores.matched, labels),
         distances=recall_by_distance(scores.matched) if scores.has_causes else {},
-        dialogues=[(name, both[0], _rows(*both, scores)) for name, both in zip(names, scores.matched)],
+        dialogues=dialogues(golds, [_compared(gold, predicted, scores) for gold, predicted in scores.matched]),
     )
 
 
-def _rows(gold: Conversation, predicted: Conversation, scores: Scores) -> list[Row]:
+def _compared(gold: Conversation, predicted: Conversation, scores: Scores) -> Labels:
     """Only the labels that were scored are drawn."""
     by_span = "strict" in scores.tallies
     true_pairs, guessed_pairs = (c.spans if by_span else c.causes for c in (gold, predicted))
     if true_pairs is None or not scores.has_causes:
         true_pairs = guessed_pairs = ()
     truths, guesses = _sides(gold, gold, true_pairs), _sides(gold, predicted, guessed_pairs or ())
-    labels = [
+    return [
         [*_labels("gold", truth, guess, "missed", by_span), *_labels("predicted", guess, truth, "extra", by_span)]
         for truth, guess in zip(truths, guesses)
     ]
-    return dialogue_rows(gold, labels)
 
 
 def _sides(gold: Conversation, labelled: Conversation, pairs: Sequence[Pair]) -> list[_Side]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from emocause.runtime.arguments import listed
 
 log = logging.getLogger("emocause")
-# The negative labels of ECF, IEMOCAP, EmoryNLP, RAVDESS and GoEmotions, and everyday words for the same.
+# The names that corpora commonly give them, and everyday words for the same.
 _NAMES = """
     afraid anger angry annoyance annoyed anxiety anxious ashamed contempt cross disappointed disappointment disapproval
     disgust disgusted dissatisfied embarrassed embarrassment fear fearful frustrated frustration furious grief guilt

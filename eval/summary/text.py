@@ -49,7 +49,9 @@ def summary_text(summary: Summary) -> str:
         _section("Emotions by speaker", ["speaker", "lines", *summary.emotions], speakers),
         _section("Whose words cause whose emotions", ["words of", "felt by", "emotions"], influences),
         _section("The strongest causes", ["emotion", "words", "said by", "in"], causes, limit=len(causes)),
-        _section("Timelines: tenths of the lines that are negative, # for all", ["conversation", "start to end"], timelines),
+        _section(
+            "Timelines: tenths of the lines that are negative, # for all", ["conversation", "start to end"], timelines
+        ),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -45,12 +45,14 @@ function linesFound({name, lines}) {
 
 function applyControls() {
   const wanted = settings();
-  const narrowed = wanted.emotion || wanted.errors;
+  const byLabel = Boolean(wanted.emotion || wanted.errors);
   pattern = patternFor(wanted.search);
+  const narrowed = byLabel || pattern !== null;
+  document.body.classList.toggle("narrowed", narrowed);
   matches = conversations.flatMap((conversation) => {
     const felt = showLabels(conversation, wanted);
-    const lines = pattern && (felt.size || !narrowed) ? linesFound(conversation) : [...felt];
-    conversation.article.toggleAttribute("hidden", Boolean(pattern || narrowed) && lines.length === 0);
+    const lines = pattern && (felt.size || !byLabel) ? linesFound(conversation) : [...felt];
+    conversation.article.toggleAttribute("hidden", narrowed && lines.length === 0);
     return lines;
   });
   counted = describe(wanted);
@@ -84,10 +86,12 @@ function stepThroughMatches(step) {
 }
 
 function watchControls() {
-  form.addEventListener("input", () => {
+  const changed = () => {
     applyControls();
     rememberSoon();
-  });
+  };
+  for (const input of form.querySelectorAll("input")) input.addEventListener("input", changed);
+  controls.emotion.addEventListener("change", changed);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     stepThroughMatches(1);
