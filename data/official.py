@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from emocause.data.corpus import Conversation, Pair, Utterance
+from emocause.data.own_output import MEMBER
 from emocause.data.readers import semeval
 from emocause.data.readers.source import MAX_FILE_BYTES, Source
-
-MEMBER = "Subtask_{}_pred.json"
 
 
 def dumps(conversations: Iterable[Conversation], subtask: int, gold: bool = False) -> str:

@@ -8,9 +8,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from emocause.data.official import MEMBER
-from emocause.data.readers.semeval import PROBABILITIES
-
+MEMBER = "Subtask_{}_pred.json"  # of a submission zip
 _NAME = b"emocause:"
 _DIGITS = 8
 BLANK_SEAL = _NAME.decode() + "0" * _DIGITS
@@ -72,5 +70,5 @@ def _is_own(path: Path) -> bool:
 
 def _is_own_json(content: bytes) -> bool:
     if content.endswith(b"}\n]\n"):  # as it is printed, with no seal
-        return f'"{PROBABILITIES}": '.encode() in content
+        return b'"pair_probabilities": ' in content
     return sealed_json(content) == content

@@ -1,7 +1,7 @@
 """Causal emotion entailment (Poria et al., 2021, RECCON): finding the causes of emotions that are given.
 
-For each gold utterance that is not neutral, every utterance up to and including it is a candidate. One with no cause in
-the text still brings its candidates, all negative: that gives the published 5,330 negatives of DailyDialog's test split.
+For each gold utterance that is not neutral, every utterance up to and including it is a candidate. One with no cause
+in the text still brings its candidates, all negative: that gives the 5,330 negatives published for DailyDialog's test.
 """
 
 from collections.abc import Iterable

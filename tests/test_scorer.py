@@ -103,6 +103,8 @@ def test_entailment_is_scored_when_the_emotions_are_the_golds_own():
     scores = run_json("score-pairs", "gold.csv", file, "--json")
     assert [scores[f"entailment_{kind}_f1"] for kind in ("positive", "negative", "macro")] == [0.5, 0, 0.25]
     assert "positive F1 0.5000, negative F1 0.0000, macro F1 0.2500" in run("score-pairs", "gold.csv", file).stdout
+    run("score-pairs", "gold.csv", file, "--report", "scores.html")
+    assert "macro F1 0.2500" in Path("scores.html").read_text()
     file = with_emotions(["very_cross", "guilt", "guilt"], ["u_2_guilt", "u_1"])
     assert "entailment" not in run("score-pairs", "gold.csv", file, "--json").stdout
 
@@ -129,7 +131,7 @@ def test_entailment_has_the_published_counts_of_reccon():
 
 def test_it_says_which_split_it_scored_and_what_it_left_out():
     Path("gold.csv").write_text(
-        "split,conversation,text,emotion,causes\ntrain,a,We won.,joy,1\ntrain,b,We lost.,anger,1\ntest,c,Hooray.,joy,1\n"
+        "split,conversation,text,emotion,causes\ntrain,a,We won.,joy,1\ntrain,b,We lost.,anger,1\ntest,c,Yes!,joy,1\n"
     )
     Path("pred.json").write_text(json.dumps([{"conversation_ID": n, "emotion-cause_pairs": []} for n in "cx"]))
     result = run("score-pairs", "gold.csv", "pred.json", "--json")

@@ -76,7 +76,8 @@ def test_conversations_are_ranked_with_whom_why_and_how_they_ended():
 def test_emotions_by_speaker_and_whose_words_cause_whose():
     summary = summarise(TALKS, 0.5)
     speakers = summary.speakers.to_pandas().set_index("speaker")
-    assert speakers.loc["Ana"].to_dict() == dict(lines=4, negative=1, n_anger=1, n_joy=1, n_sadness=0, n_surprise=0)
+    assert list(speakers) == ["lines", "negative", "n_anger", "n_joy", "n_sadness", "n_surprise"]
+    assert speakers.loc["Ana"].tolist() == [4, 1, 1, 1, 0, 0]
     assert speakers["lines"].sum() == 12
     assert {(row.cause_speaker, row.speaker): dict(row.counts) for row in summary.between_speakers()} == {
         ("Tom", "Maya"): {"surprise": 1, "anger": 1},

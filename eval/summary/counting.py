@@ -135,7 +135,7 @@ def _influences(lines: Iterable[Line], negative: Sequence[str]) -> list[Influenc
     for line in lines:
         for cause_speaker in dict.fromkeys(cause.utterance.speaker for cause in line.causes):
             groups[cause_speaker, line.utterance.speaker].append(line)
-    found = [Influence(*names, *_count(caused, negative)) for names, caused in groups.items()]
+    found = [Influence(giver, taker, *_count(caused, negative)) for (giver, taker), caused in groups.items()]
     return sorted(found, key=lambda row: (-row.negative, -row.lines))
 
 
