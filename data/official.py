@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from emocause.data.corpus import Conversation, Pair, Utterance
+from emocause.data.own_output import MEMBER
 from emocause.data.readers import semeval
 from emocause.data.readers.source import MAX_FILE_BYTES, Source
-
-MEMBER = "Subtask_{}_pred.json"
 
 
 def dumps(conversations: Iterable[Conversation], subtask: int, gold: bool = False) -> str:
@@ -34,7 +33,7 @@ def read_predictions(
 ) -> list[Conversation]:
     """From JSON, or from a submission zip (Subtask 2 if it holds both and `subtask` does not say)."""
     source = Source(path)
-    if path.suffix.lower() in (".csv", ".html", ".txt"):
+    if path.suffix.lower() in (".csv", ".xlsx", ".html", ".txt"):
         raise source.error("", "this format is for reading, not scoring. Run predict-pairs with -o ending in .json.")
     if path.suffix.lower() != ".zip":
         return semeval.parse(source, source.json(source.text()), texts)
