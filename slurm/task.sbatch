@@ -9,7 +9,7 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@120
-set -ux
+set -u
 max_requeues=${EMOCAUSE_MAX_REQUEUES:-20}
 
 # Requeueing $SLURM_JOB_ID could requeue the whole array.

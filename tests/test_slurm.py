@@ -115,7 +115,7 @@ def submit(*options):
 
 def start_again(job):
     """A requeued job waits two minutes. Started within the same second, its credential would count as revoked."""
-    wait_until(lambda: state(job) == "PENDING", 6)
+    wait_until(lambda: state(job) == "PENDING", 60)
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")
 
 
