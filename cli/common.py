@@ -89,11 +89,6 @@ def check_suffix(output: Path | None, suffix: str) -> None:
         raise InputError(f"{output} must end in {suffix}. Name another output.")
 
 
-def refuse_to_replace(output: Path | None, *inputs: Path) -> None:
-    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also the input, which would be lost. Name another output.")
-
-
 _CONTEXT = {"show_default": True, "help_option_names": ["-h", "--help"]}
 command = click.command(cls=Command, context_settings=_CONTEXT)
 resumable_command = click.command(cls=ResumableCommand, context_settings=_CONTEXT)

@@ -11,9 +11,10 @@ from emocause.eval.shown import MIN_PROBABILITY
 @common.command
 @click.argument("source", metavar="INPUT", type=common.PATH)
 @click.option(
-    "--model", type=common.PATH, help="A folder from fit-stages.  [default: the ready model for English text]"
+    "--model", type=common.PATH, help="From fit-stages or adapt-model.  [default: the ready model for English text]"
 )
-@click.option("--split", help="[default: test where there is one, else everything]")
+@click.option("--split", help="[default: test where other splits have labels, else everything]")
+@click.option("--given-emotions", is_flag=True, help="Keep the emotions that INPUT has, and find only their causes.")
 @click.option("--subtask", type=click.IntRange(1, 2), help="1 gives cause spans.  [default: 2; both in a zip]")
 @click.option("-o", "--output", type=common.PATH, help="Ends in .json, .zip, .csv, .xlsx, .html or .txt.")
 @click.option(
@@ -46,8 +47,8 @@ def main(
 ) -> None:
     """Find the emotions in conversations, and their causes.
 
-    INPUT is a features.h5, any corpus file, or a folder of them. With no -o the result is printed: as the official
-    JSON for a .h5 or .json INPUT, else as text. A folder also gets a summary.
+    INPUT is a features.h5, any corpus file, a recording, or a folder of them. With no -o the result is printed: as the
+    official JSON for a .h5 or .json INPUT, else as text. A folder also gets a summary.
     """
     from emocause.eval.listing import as_text
     from emocause.eval.summary.counting import summarise
@@ -59,7 +60,8 @@ def main(
         outputs.check_output(output, [source, model] if model else [source])
     from emocause.pipeline.prediction import Predictor
 
-    predictions = Predictor(model, device, precision).predict_file(source, **options)
+    transcripts = output.parent if output else Path()
+    predictions = Predictor(model, device, precision).predict_file(source, transcripts=transcripts, **options)
     if output:
         outputs.save_predictions(predictions, output, subtask, min_probability=min_probability, negative=negative)
     elif source.suffix.lower() in (".h5", ".json"):

@@ -32,7 +32,8 @@ from emocause.cli import common
 def main(settings: tuple[tuple[str, str], ...], **options: Any) -> None:
     """Train and score every combination of systems, stores, settings and seeds. Run it again to resume.
 
-    Writes LastResort's Table 1, each row's test against the baseline and, for the stores from label-emotions, PetKaz's Table 2.
+    Writes LastResort's Table 1, each row's test against the baseline and, for the stores from label-emotions,
+    PetKaz's Table 2.
     """
     from emocause.pipeline.grid.run import run_grid
 

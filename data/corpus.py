@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from emocause.runtime.arguments import listed
 from emocause.runtime.errors import InputError
+from emocause.runtime.wording import counted
 
 NEUTRAL = "neutral"
 ECF_EMOTIONS = ("anger", "disgust", "fear", "joy", "sadness", "surprise")
@@ -149,15 +150,21 @@ def select(conversations: Sequence[Conversation], names: Sequence[str], source: 
     return [c for c in conversations if c.split in wanted]
 
 
+def describe_size(conversations: Sequence[Conversation]) -> str:
+    utterances = sum(len(c.utterances) for c in conversations)
+    return f"{counted(len(conversations), 'conversation')}, {counted(utterances, 'utterance')}"
+
+
 def describe_choice(chosen: Sequence[Conversation], every: Sequence[Conversation]) -> str:
     """What a run takes of a corpus, and what it leaves out."""
-    counts = f"{len(chosen):,} conversations, {sum(len(c.utterances) for c in chosen):,} utterances"
+    counts = describe_size(chosen)
     taken = splits(chosen)
     left_out = Counter(c.split for c in every if c.split not in taken)
     if not left_out:
         return f"all of it ({counts})"
     others = ", ".join(f'"{split}" ({count:,})' for split, count in left_out.items())
-    return f'the split "{", ".join(taken)}" ({counts}), and leaving out {others}'
+    names = " and ".join(f'"{split}"' for split in taken)
+    return f"the split {names} ({counts}), and leaving out {others}"
 
 
 def split_name(name: str) -> str:

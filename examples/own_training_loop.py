@@ -1,4 +1,4 @@
-"""Whole conversations through a DataLoader, for a loop of your own. Run as `python own_training_loop.py features.h5`."""
+"""Whole conversations in a DataLoader, for your own loop. Run as `python own_training_loop.py features.h5`."""
 
 import sys
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from emocause.data.corpus import Conversation, rows, splits
+from emocause.data.corpus import Conversation, describe_size, rows, splits
 from emocause.data.merge import merge
 from emocause.data.storage.index import Index, is_index, read_index
 from emocause.extract.media.locate import media_places, with_clips
@@ -84,5 +84,4 @@ def log_coverage(index: Index) -> None:
         clips = [u.clip for _, u in rows(members)]
         found, absent = sum(bool(clip and clip.digest) for clip in clips), clips.count(None)
         media = f"media for {found:,}, missing for {len(clips) - found - absent:,}, absent for {absent:,}"
-        counts = f"{len(members):,} conversations, {len(clips):,} utterances"
-        log.info("%s: %s; %s", split, counts, "no media" if absent == len(clips) else media)
+        log.info("%s: %s; %s", split, describe_size(members), "no media" if absent == len(clips) else media)

@@ -3,6 +3,8 @@
 from emocause.data.corpus import Conversation, Pair, Utterance
 from emocause.data.readers import read_corpus as read
 from emocause.eval.scores import Scores
+from emocause.eval.spreadsheet import to_pandas
+from emocause.eval.summary.counting import Summary, summarise
 from emocause.extract.encoders.base import Encoder
 from emocause.pipeline.extraction import extract
 from emocause.pipeline.features import Features, open_features
@@ -36,6 +38,7 @@ __all__ = [
     "Settings",
     "SpanSettings",
     "Stage",
+    "Summary",
     "System",
     "Trainer",
     "Utterance",
@@ -49,5 +52,7 @@ __all__ = [
     "run_grid",
     "save_predictions",
     "score",
+    "summarise",
     "take_over_process",
+    "to_pandas",
 ]

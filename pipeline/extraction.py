@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from emocause.data.readers import ReadOptions, read_corpus
+from emocause.data.readers import ReadOptions
 from emocause.data.storage.index import IndexChanged, write_index
 from emocause.data.storage.parts import StoreFiles
 from emocause.extract.encoders.base import Encoder
@@ -14,6 +14,7 @@ from emocause.extract.outcome import MAX_FAILURES
 from emocause.extract.plan import Request, plan
 from emocause.extract.shards import Shard
 from emocause.pipeline.forecast import forecast
+from emocause.pipeline.recordings import read_or_transcribe, recordings_in
 from emocause.runtime.arguments import Places, listed
 from emocause.runtime.errors import InputError
 
@@ -50,7 +51,11 @@ def extract(
         from emocause.runtime.devices import runtimes
 
         runtimes(device, precision)
-    given = read_corpus(corpus, **reading)
+    if dry_run and any(map(recordings_in, listed(corpus))):
+        raise InputError(
+            "A recording has no rows until it is transcribed. Use --prepare, then --dry-run with no CORPUS."
+        )
+    given = read_or_transcribe(corpus, Path(output).parent, device, **reading)
     while True:
         index = updated_index(Path(output), given, media, replace)
         log_coverage(index)

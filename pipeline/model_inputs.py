@@ -23,7 +23,7 @@ from emocause.runtime.errors import InputError
 log = logging.getLogger("emocause")
 _MADE_ELSEWHERE = {
     # A model folder must not be able to send text, or a key, anywhere.
-    "endpoint": "an endpoint, which is never called from here. Run extract-features and label-emotions, and give the index.",
+    "endpoint": "an endpoint, which is never called from here. Run label-emotions on an index, and give that.",
     "imported": "import-features. Run extract-features and import-features, and give the index.",
     "custom": "an encoder class of your own. Pass it, as it was then, in api.Predictor(folder, encoders=[...]).",
 }

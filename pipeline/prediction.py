@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Unpack
 
 from emocause.data.corpus import Conversation, Utterance, describe_choice, rows, select
-from emocause.data.readers import ReadOptions, read_corpus
+from emocause.data.language import refuse_other_languages
+from emocause.data.readers import ReadOptions
 from emocause.data.readers.source import clean
 from emocause.data.storage.index import is_index, read_index
 from emocause.extract.encoders.base import Encoder
 from emocause.extract.outcome import MAX_FAILURES
 from emocause.pipeline.model_inputs import ModelInputs
+from emocause.pipeline.recordings import read_or_transcribe
 from emocause.runtime.arguments import Places
 from emocause.runtime.devices import runtimes
 from emocause.runtime.errors import InputError
@@ -39,16 +41,18 @@ class Predictor:
         encoders: Sequence[Encoder] = (),
     ) -> None:
         devices = runtimes(device, precision)
+        self._device, self._is_ready_model = device, folder is None
         self.model = load_model(Path(folder or READY), devices[0].device, system)
         self._inputs = ModelInputs(self.model.description.recipes, devices, encoders)
 
     def predict(self, turns: Iterable[Turn]) -> Conversation:
-        """One conversation, as (speaker, text) or {"speaker": …, "text": …}. Its utterances get the ids "1", "2" and so on."""
+        """One conversation, as (speaker, text) or {"speaker": …, "text": …}. The ids are "1", "2" and so on."""
         if isinstance(turns, str | Mapping):
             raise InputError("Expected a list of (speaker, text). For a file, call predict_file.")
         conversation = Conversation("test", "1", tuple(_utterance(at, turn) for at, turn in enumerate(turns, 1)))
         if not any(utterance.text for utterance in conversation.utterances):
             raise InputError("The conversation has no text.")
+        self._check_language([conversation])
         return self.model.predict([conversation], self._inputs.encoded([conversation]))[0]
 
     def predict_file(
@@ -58,17 +62,21 @@ class Predictor:
         *,
         media: Places = (),
         given_emotions: bool = False,
+        transcripts: str | Path = ".",
         max_failures: float = MAX_FAILURES,
         **reading: Unpack[ReadOptions],
     ) -> list[Conversation]:
         """`source` is an index with its stores, or a corpus, which is encoded by the model's own recipes.
 
-        With `given_emotions`, the emotions that `source` has are kept, and only their causes are found.
+        With `given_emotions`, the emotions that `source` has are kept, and only their causes are found. A recording
+        is transcribed first, into the folder `transcripts`.
         """
         index = read_index(Path(source)) if is_index(Path(source)) else None
         if index and media:
             raise InputError(f"{source} is already extracted, so --media has no use here. Give it to extract-features.")
-        conversations = _chosen(index.conversations if index else read_corpus([source], **reading), split, source)
+        every = index.conversations if index else read_or_transcribe(source, Path(transcripts), self._device, **reading)
+        conversations = _chosen(every, split, source)
+        self._check_language(conversations)
         if given_emotions:
             self._check_causes_can_be_given(conversations, source)
         if index:
@@ -77,6 +85,11 @@ class Predictor:
             conversations = self._inputs.with_media(conversations, media)
             stores = self._inputs.encoded(conversations, max_failures)
         return self.model.predict(conversations, stores, given_emotions)
+
+    def _check_language(self, conversations: Sequence[Conversation]) -> None:
+        """Only of the ready model is it known what it has learned."""
+        if self._is_ready_model:
+            refuse_other_languages(conversations)
 
     def _check_causes_can_be_given(self, conversations: Sequence[Conversation], source: object) -> None:
         if self.model.description.thresholds is None:

@@ -12,6 +12,7 @@ from emocause.data.readers import ReadOptions, read_corpus
 from emocause.data.storage.index import is_index, read_index
 from emocause.eval import scores
 from emocause.eval.scores import Scores
+from emocause.runtime.wording import counted
 
 log = logging.getLogger("emocause")
 
@@ -44,11 +45,7 @@ def score(
 
 def _by_split(conversations: Sequence[Conversation]) -> str:
     counts = Counter(c.split for c in conversations)
-    return ", ".join(f'split "{name}" ({_conversations(count)})' for name, count in counts.items())
-
-
-def _conversations(count: int) -> str:
-    return "1 conversation" if count == 1 else f"{count:,} conversations"
+    return ", ".join(f'split "{name}" ({counted(count, "conversation")})' for name, count in counts.items())
 
 
 def _left_out(corpus: Sequence[Conversation], predicted: Sequence[Conversation], result: Scores) -> Iterator[str]:
@@ -57,14 +54,15 @@ def _left_out(corpus: Sequence[Conversation], predicted: Sequence[Conversation],
         yield f"the gold's {_by_split(others)}. Set --split to score another"
     used = {id(prediction) for _, prediction in result.matched}
     if unused := [c.id for c in predicted if id(c) not in used]:
-        yield f'{_conversations(len(unused))} of the prediction with no gold there, starting with "{unused[0]}"'
+        extra = counted(len(unused), "conversation")
+        yield f'{extra} of the prediction with no gold there, starting with "{unused[0]}"'
     gold = [c for c, _ in result.matched]
     if "emotion" in result.tallies and (count := sum(not u.emotion for _, u in rows(gold))):
         yield f"utterances with no gold emotion ({count:,})"
     if "pairs" in result.tallies and (count := sum(c.causes is None for c in gold)):
-        yield f"the pairs of {_conversations(count)} with no gold causes"
+        yield f"the pairs of {counted(count, 'conversation')} with no gold causes"
     if "strict" in result.tallies and (count := sum(c.spans is None for c in gold)):
-        yield f"the spans of {_conversations(count)} with no gold spans"
+        yield f"the spans of {counted(count, 'conversation')} with no gold spans"
 
 
 def _predicted_split(

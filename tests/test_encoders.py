@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def extract(rows, modality, encoder, *options, precision="fp32"):
 
 
 def decoded(rows, recipe):
-    read = ClipReader(recipe.modality, recipe.preprocessing)
+    read = ClipReader(recipe.preprocessing if recipe.modality == "video" else None)
     return [read(Clip(row["media"], float(row["start"]), float(row["end"]))) for row in rows]
 
 
@@ -46,7 +47,7 @@ def pooled(output, layers, tokens=slice(None)):
 
 
 def normalised(frames, recipe):
-    mean, std = (torch.tensor(recipe.preprocessing[name]) for name in ("mean", "std"))
+    mean, std = torch.tensor(recipe.preprocessing.mean), torch.tensor(recipe.preprocessing.std)
     return ((torch.from_numpy(frames.pictures[frames.order]) / 255 - mean) / std).permute(0, 3, 1, 2)
 
 
@@ -96,7 +97,7 @@ def test_waveform_models(tiny, kind):
 
 def test_whisper_on_thirty_seconds_and_in_any_company():
     rows = read_rows()[:6]
-    sound = np.resize(ClipReader("audio", {})(Clip(rows[0]["media"])), 31 * 16000)
+    sound = np.resize(ClipReader()(Clip(rows[0]["media"])), 31 * 16000)
     long = rows[0] | {"utterance": "long", "media": write_media("a.wav", audio=sound, audio_codec="pcm_f32le")}
     rows.append(long | {"start": 0, "end": 30})
     ours, recipe = extract(rows, "audio", "openai/whisper-base")
@@ -112,7 +113,7 @@ def test_whisper_on_thirty_seconds_and_in_any_company():
 @pytest.mark.parametrize("kind", ["whisper", "wavlm", "prosody"])
 def test_instants_and_monologues_are_encoded(tiny, kind):
     write_media("a.wav", audio=tone(70), audio_codec="pcm_s16le")
-    rows = [{"media": "a.wav", "start": 1, "end": end} for end in (1, 1.017, 31.001, 70)]
+    rows = [{"media": "a.wav", "start": 1, "end": end} for end in (1.001, 1.017, 31.001, 70)]
     ours, _ = extract(rows, "audio", kind if kind == "prosody" else tiny(kind))
     assert np.isfinite(ours).all()
 
@@ -139,7 +140,7 @@ def test_frames_are_prepared_as_the_checkpoints_own_processor_does():
     rows = read_rows()[:1]
     _, recipe = extract(rows, "video", "facebook/dinov2-small")
     frames = decoded(rows, recipe)[0]
-    native = ClipReader("video", recipe.preprocessing | {"size": [144, 192], "resize": [144, 192]})
+    native = ClipReader(replace(recipe.preprocessing, size=(144, 192), resize=(144, 192)))
     pictures = native(Clip(rows[0]["media"], float(rows[0]["start"]), float(rows[0]["end"]))).pictures[frames.order]
     theirs = hf.AutoImageProcessor.from_pretrained(recipe.encoder)(list(pictures), return_tensors="pt").pixel_values
     assert (normalised(frames, recipe) - theirs).abs().mean() < 0.03
@@ -148,7 +149,7 @@ def test_frames_are_prepared_as_the_checkpoints_own_processor_does():
 def test_mvitv2(tiny):
     rows = [read_rows()[0] | {"start": 0.5, "end": 0.8}]
     ours, recipe = extract(rows, "video", tiny("mvitv2"), "--preset", "lastresort")
-    assert (recipe.preprocessing["resize"], ours.shape) == ([248, 248], (1, 16, 768))
+    assert (recipe.preprocessing.resize, ours.shape) == ((248, 248), (1, 16, 768))
     model = timm.create_model(f"local-dir:{tiny('mvitv2')}", pretrained=True, num_classes=0).eval()
     np.testing.assert_allclose(ours[0, ::15], model(normalised(decoded(rows, recipe)[0], recipe)[::15]), atol=1e-4)
 

@@ -12,8 +12,10 @@ from PIL import Image
 from support import SAMPLE, assert_same_store, dataset, read_rows, refusal, run, run_json, snapshot, write_rows
 
 from emocause.data.corpus import Clip, Conversation, Utterance
-from emocause.data.storage.recipe import Recipe, units
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.units import units
 from emocause.extract.batching import encode_units
+from emocause.extract.encoders.base import Encoder
 from emocause.extract.shards import Shard
 from emocause.runtime.devices import runtimes
 
@@ -212,7 +214,7 @@ def test_shards_share_the_cost_evenly():
     utterances = tuple(
         Utterance(str(n), clip=Clip("a", 99.0 * n, 99 * n + s, "d")) for n, s in enumerate(np.sort(lengths))
     )
-    every = units([Conversation("train", "c", utterances)], Recipe("audio", "raw"))
+    every = units([Conversation("train", "c", utterances)], Recipe("audio", "raw", "raw"))
     shares = [Shard(number, 4).take(every, "audio") for number in range(4)]
     assert [unit for share in shares for unit in share] == every
     seconds = [sum(u.clip.end - u.clip.start for unit in share for u in unit.utterances) for share in shares]
@@ -220,15 +222,15 @@ def test_shards_share_the_cost_evenly():
 
 
 def test_a_batch_that_runs_out_of_memory_is_halved():
-    class Small:
+    class Small(Encoder):
         def encode(self, inputs):
             if len(inputs) > 3:
                 raise torch.OutOfMemoryError
-            return [{"features": np.array([[float(unit.utterances[0].text)]])} for unit in inputs]
+            return [[float(text)] for text in inputs]
 
-    recipe = Recipe("text", "small")
+    recipe = Small().recipe
     every = units([Conversation("train", "c", tuple(Utterance(str(n), text=str(n)) for n in range(20)))], recipe)
-    found = [row for rows in encode_units(every, recipe, runtimes("cpu"), lambda _: Small()) for row in rows]
+    found = [row for rows in encode_units(every, Small(), runtimes("cpu")) for row in rows]
     assert {row.entry.key[2]: row.arrays["features"].item() for row in found} == {str(n): n for n in range(20)}
 
 

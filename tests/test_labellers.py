@@ -14,9 +14,9 @@ import transformers as hf
 from support import SAMPLE, dataset, program, read_rows, refusal, run, snapshot, wait_until, write_rows
 
 from emocause.data.storage.index import read_index
-from emocause.data.storage.recipe import units
 from emocause.data.storage.store import open_store
-from emocause.extract.labellers.prompts import Prompt
+from emocause.data.storage.units import units
+from emocause.extract.labellers.prompts import messages, plain_text
 
 KEY = "sk-made-up-for-this-test"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -37,14 +37,14 @@ def test_labels_are_scored_by_their_likelihood(tiny, name):
     index([row | {"emotion": emotion} for row, emotion in zip(read_rows(), ("joy", "flabbergasted", "neutral"))])
     run("label-emotions", "features.h5", "--model", name, "--precision", "fp32", "--few-shot")
     store, tokenizer = labels(), hf.AutoTokenizer.from_pretrained(name)
-    prompt, unit = Prompt.of(store.recipe), units(read_index(Path("features.h5")).conversations, store.recipe)[1]
-    assert [example[2] for example in prompt.examples] == prompt.labels == ["neutral", "flabbergasted", "joy"]
+    prompt, unit = store.recipe.preprocessing, units(read_index(Path("features.h5")).conversations, store.recipe)[1]
+    assert [example[2] for example in prompt.examples] == list(prompt.labels) == ["neutral", "flabbergasted", "joy"]
     is_t5, is_chat = "t5" in str(name), name == CHAT_MODEL
     model = (hf.AutoModelForSeq2SeqLM if is_t5 else hf.AutoModelForCausalLM).from_pretrained(name, dtype=torch.float32)
     asked = (
-        tokenizer.apply_chat_template(prompt.messages(unit), add_generation_prompt=True)
+        tokenizer.apply_chat_template(messages(prompt, unit), add_generation_prompt=True)
         if is_chat
-        else tokenizer(prompt.text(unit))
+        else tokenizer(plain_text(prompt, unit))
     )
     ids, totals = asked["input_ids"], []
     for label in prompt.labels:
@@ -66,10 +66,7 @@ def test_tuning_teaches_and_rows_are_labelled_by_adapters_that_never_saw_them():
     run(*tune, "--learning-rate", 0.004)
     run("label-emotions", "features.h5", "--model", "labeller")
     store = labels()
-    said = {
-        e.key[1:]: store.recipe.preprocessing["labels"][at]
-        for e, at in zip(store.entries, store.features()[:, 0].argmax(1))
-    }
+    said = {e.key[1:]: store.recipe.labels[at] for e, at in zip(store.entries, store.features()[:, 0].argmax(1))}
     assert [said["13", n] for n in "123"] == list(lines.values())
     assert store.features()[[e.key[1] == "odd" for e in store.entries], 0, 2].max() < np.log(0.4)
     assert "already tuned" in run(*tune, "--learning-rate", 0.004).stderr
@@ -132,7 +129,7 @@ def test_errors_are_failed_rows_that_a_rerun_mends(server):
     server.reply = lambda target, tries: (200, "anger")
     run(*server.command)
     assert server.tries.keys() == {"broken", "rambling", "echo"}
-    names = labels().recipe.preprocessing["labels"]
+    names = labels().recipe.labels
     assert [names[at] for at in labels().features()[:, 0].argmax(1)] == ["joy", "fear", "anger", "anger", "anger"]
 
 

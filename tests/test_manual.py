@@ -66,7 +66,7 @@ def test_subtitles_and_their_film_go_through_three_modalities(sample):
     ]
     Path("film.srt").write_text("".join(f"{number}\n{cue}\n\n" for number, cue in enumerate(cues, 1)))
     run("predict-pairs", "film.srt", "--model", "model", "--media", rows[0]["media"], "-o", "report.html")
-    assert Path("report.html").read_text().count('"/9j/') == len(rows)
+    assert Path("report.html").read_text().count("base64,/9j/") == len(rows)
     from_film = api.Predictor("model").predict_file("film.srt", media=[rows[0]["media"]])[0]
     from_table = next(
         c for c in api.Predictor("model").predict_file("features.h5", rows[0]["split"]) if c.id == "kitchen"
@@ -83,7 +83,7 @@ def test_the_wheel_holds_what_the_commands_read():
     read = [
         *SAMPLE.parent.rglob("*.*"),
         *ROOT.glob("pipeline/ready/*"),
-        *ROOT.glob("eval/templates/*"),
+        *ROOT.glob("eval/report/templates/*"),
         ROOT / "slurm/task.sbatch",
     ]
     assert {f"emocause/{path.relative_to(ROOT)}" for path in read} <= names

@@ -10,10 +10,13 @@ from support import SAMPLE, read_rows, run, run_json
 
 from emocause.data.corpus import rows
 from emocause.data.storage.index import read_index
-from emocause.data.storage.parts import Work
-from emocause.data.storage.recipe import Recipe, fingerprints
-from emocause.data.storage.store import Entry, Row
-from emocause.train.examples import OFFSETS, REACH
+from emocause.data.storage.parts import StoreFiles
+from emocause.data.storage.preprocessing import PromptSettings
+from emocause.data.storage.publishing import publish_rows
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.rows import Entry, Row
+from emocause.data.storage.units import fingerprints
+from emocause.train.labels import OFFSETS, REACH
 from emocause.train.stage_scores import with_sampled_negatives
 from emocause.train.systems.base import Probabilities
 
@@ -23,13 +26,14 @@ LABELS = ["surprise", "neutral", "sadness", "joy", "fear", "disgust", "anger"]
 def write_labels(choose):
     """A store as label-emotions leaves it."""
     index = read_index(Path("features.h5"))
-    recipe = Recipe("labels", "oracle", context="previous", preprocessing={"labels": LABELS})
-    wanted, work = fingerprints(index.conversations, recipe), Work(index, "labels")
+    recipe = Recipe("labels", "endpoint", "oracle", context="previous", preprocessing=PromptSettings(tuple(LABELS)))
+    wanted = fingerprints(index.conversations, recipe)
     scores = -5 * (1 - torch.eye(len(LABELS)).numpy())
-    with work.writer(recipe, {}) as writer:
-        for key, utterance in rows(index.conversations):
-            writer.add([Row(Entry(key, wanted[key]), {"features": scores[None, LABELS.index(choose(utterance))]})])
-    work.publish(recipe, wanted)
+    answers = [
+        Row(Entry(key, wanted[key]), {"features": scores[None, LABELS.index(choose(utterance))]})
+        for key, utterance in rows(index.conversations)
+    ]
+    publish_rows(StoreFiles(index, "labels"), recipe, answers, {})
 
 
 @pytest.mark.parametrize("system", ["utterance", "bilstm", "bilstm-crf", "petkaz"])

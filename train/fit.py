@@ -52,7 +52,7 @@ def fit(
 ) -> dict[str, Figures]:
     """Fit a system, write its folder, and return its weighted dev scores by stage.
 
-    `system` is a name or a subclass of `System`. `settings` changes its defaults; `epochs` and `members` are two of them.
+    `system` is a name or a subclass of `System`. `settings` changes its defaults, as `epochs` and `members` do.
     """
     if not (isinstance(system, str) or (isinstance(system, type) and issubclass(system, System))):
         raise InputError("`system` takes a name, or a subclass of api.System (the class, not an instance).")

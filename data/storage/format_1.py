@@ -39,7 +39,7 @@ def recipe_values(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_for_zeroed_block(values: np.ndarray) -> None:
-    """It has no checksums. A zeroed disk block covers a whole half block of the array, which no encoder's output does."""
+    """It has no checksums. A zeroed disk block leaves half a block of zeros in the array, as no encoder would."""
     flat = np.frombuffer(values.tobytes(), np.uint8)
     halves = flat[: len(flat) - len(flat) % (_BLOCK_BYTES // 2)].reshape(-1, _BLOCK_BYTES // 2)
     if not halves.any(1).all():

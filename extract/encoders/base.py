@@ -38,7 +38,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode(self, inputs: Sequence[Any]) -> Sequence[Any]:
-        """Strings, 16 kHz waveforms or `Frames` to one array each, in order. May be called from several threads at once.
+        """Strings, 16 kHz waveforms or `Frames` to one array each, in order. Several threads may call it at once.
 
         An array is [width] or [layers or frames, width]; None leaves the row absent. An encoder whose recipe has a
         context gets `Unit`s and answers for each of their utterances, and one that stores more gives arrays by name.

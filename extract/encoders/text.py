@@ -78,7 +78,7 @@ class TextEncoder(PretrainedEncoder):
         return self.width * (4 * len(self.recipe.layers) * len(unit.owned) * copies + 2 * words)
 
     def _is_stored_twice(self, unit: Unit) -> bool:
-        """Stages that also learn from the text without its "!" lean on it less. A tuned encoder's have learned so already."""
+        """Stages that also learn from the text without its "!" lean on it less. Tuning teaches that already."""
         is_wanted = self.recipe.context == "conversation" and unit.for_training and not self.recipe.tuned_on
         return is_wanted and any("!" in u.text for u in unit.context)
 

@@ -26,14 +26,14 @@ def media_places(media: Places) -> tuple[str, ...]:
 def with_clips(
     conversations: Sequence[Conversation], places: tuple[str, ...], earlier: Sequence[Conversation] = ()
 ) -> list[Conversation]:
-    """Look in each conversation's `media_places`. An utterance with no clip is absent; a clip with no digest is missing.
+    """Look in each conversation's `media_places`. A row with no clip is absent; a clip with no digest is missing.
 
     `places` are those that were named just now, which must be of some use. A clip that was found `earlier` and is now
     out of reach keeps its digest, so its rows stay good when stores travel without their media.
     """
     folders = cache(MediaFolders)
     newly_placed = [c for c in conversations if places and c.media_places == places]
-    recordings = _recordings(newly_placed, folders(places), earlier)
+    recordings = _recordings(newly_placed, folders(places), [*earlier, *conversations])
     one_meld_part = len({u.media.meld.split("_")[0] for _, u in rows(conversations)} - {""}) == 1
     groups = defaultdict(list)
     for conversation in conversations:
@@ -70,11 +70,11 @@ class _Memory:
 
 
 def _recordings(
-    conversations: Sequence[Conversation], folders: MediaFolders, earlier: Sequence[Conversation]
+    conversations: Sequence[Conversation], folders: MediaFolders, known: Sequence[Conversation]
 ) -> dict[str, str]:
     """A subtitle file keeps the recording that it was given, and never takes another's."""
     subtitles = {u.media.file for _, u in rows(conversations) if u.media.file.startswith(RECORDING)}
-    found = {u.media.file: u.clip.path for _, u in rows(earlier) if u.clip and u.media.file.startswith(RECORDING)}
+    found = {u.media.file: u.clip.path for _, u in rows(known) if u.clip and u.media.file.startswith(RECORDING)}
     found |= folders.recordings(subtitles)
     if lost := sorted(subtitles - found.keys()):
         name = lost[0].removeprefix(RECORDING)

@@ -54,7 +54,7 @@ class Weights:
 
 def read_weights(checkpoint: Checkpoint) -> Weights:
     """Mapped from the disk, so that only those which are used are ever read."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for file in checkpoint.weight_files():
         tensors |= {_usual_name(name): tensor for name, tensor in read_tensors(file).items()}
     return Weights(tensors)

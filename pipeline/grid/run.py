@@ -26,8 +26,8 @@ _COLUMNS = {
 }
 _COLUMNS |= {f"{stage} F1": (stage, "f1") for stage in ("pairs", "micro", "strict", "proportional")}
 _NAMES = ["system", "stores", "settings"]
-Runs = Mapping[tuple[str, ...], Sequence[Mapping[str, float]]]
-"""For each row of a table, the figures of each seed."""
+Runs = Mapping[Any, Sequence[Mapping[str, float]]]
+"""For each row of a table, by the cells that name it, the figures of each seed."""
 
 
 def run_grid(
@@ -57,9 +57,8 @@ def run_grid(
     compared = variants(index, systems or list(SYSTEMS), use, sweep or {}, epochs, paper_settings)
     if not 1 <= baseline <= len(compared):
         raise InputError(f"--baseline {baseline} is not a row of this grid, which has {len(compared)}.")
-    identities = [
-        identity_of(variant, index, split) for variant in compared
-    ]  # a missing store shows before any training
+    # First, so that a missing store shows before any training.
+    identities = [identity_of(variant, index, split) for variant in compared]
     results = {
         variant.names: [run_cell(variant, seed, identity, index, gold, folder, device) for seed in dict.fromkeys(seeds)]
         for variant, identity in zip(compared, identities)

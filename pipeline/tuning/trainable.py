@@ -109,7 +109,7 @@ class _Adapted(nn.Module):
 
     def saved(self) -> dict[str, Tensor]:
         """Under the names by which `Weights` adds them."""
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, up in zip(self._names, self.up.chunk(len(self._names))):
             tensors |= {f"{name}.weight.up": _ADAPTER_GAIN * up, f"{name}.weight.down": self.down}
         return tensors

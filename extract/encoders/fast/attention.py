@@ -17,7 +17,7 @@ class Attention(Protocol):
     def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
         """[rows, 3 × width] -> [rows, width]. Rows after the last sequence come out as zeros.
 
-        `bias` takes the attention's input `x` as [sequences, length, width], and gives [sequences, heads, length, length].
+        `bias` turns the input `x`, as [sequences, length, width], into [sequences, heads, length, length].
         """
         ...
 

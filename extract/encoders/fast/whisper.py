@@ -85,7 +85,7 @@ def _block(layer: Weights, heads: int, runtime: Runtime) -> Block:
 
 
 def _mel_filters(count: int, window: int, sample_rate: int) -> np.ndarray:
-    """[frequencies, count]: triangles of equal area up to 8 kHz, on Slaney's scale: linear to 1 kHz, then logarithmic."""
+    """[frequencies, count]: triangles of equal area up to 8 kHz, on Slaney's scale (logarithmic from 1 kHz)."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(8) / step, count + 2)
     corners = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * step))

@@ -1,0 +1,56 @@
+"""Reading a corpus of which some files are recordings with no transcript."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from emocause.data.corpus import Clip, Conversation
+from emocause.data.merge import merge
+from emocause.data.readers import ReadOptions, folders, read_corpus, split_and_path
+from emocause.extract.media.suffixes import is_recording
+from emocause.extract.transcription import transcript_of, vtt
+from emocause.runtime.arguments import Places, listed
+from emocause.runtime.files import file_digest
+
+
+def recordings_in(argument: str) -> list[Path]:
+    """The recording that it names, or those of a folder with no other corpus: beside a table they would be its clips."""
+    _, path = split_and_path(argument)
+    if not path.is_dir():
+        return [path] if is_recording(path) else []
+    found = folders.listing(path)
+    if not all(file.suffix == ".vtt" and vtt.recording_digest(file) for file in found.files):
+        return []
+    left_out = (file for files in found.left_out.values() for file in files)
+    return sorted(file for file in left_out if is_recording(file) and file.is_file() and not file.name.startswith("."))
+
+
+def read_or_transcribe(
+    arguments: Places, transcripts: Path, device: str, **reading: Unpack[ReadOptions]
+) -> list[Conversation]:
+    """`transcripts` is the folder that keeps what is transcribed."""
+    recordings = {argument: recordings_in(argument) for argument in listed(arguments)}
+    written = [argument for argument, own in recordings.items() if not own]
+    conversations = read_corpus(written, **reading)  # first, since a fault in these shows in a moment
+    if len(written) == len(recordings):
+        return conversations
+    for argument, own in recordings.items():
+        split, _ = split_and_path(argument)
+        for recording in own:
+            transcript = _transcript_beside(recording) or transcript_of(recording, transcripts, device=device)
+            heard = read_corpus(f"{split}={transcript}" if split else transcript, pause=reading.get("pause"))
+            conversations += [_cut_from(recording, conversation) for conversation in heard]
+    return merge(conversations)
+
+
+def _transcript_beside(recording: Path) -> Path | None:
+    path = recording.with_suffix(".vtt")
+    is_its_own = path.is_file() and recording.is_file() and vtt.recording_digest(path) == file_digest(recording)
+    return path if is_its_own else None
+
+
+def _cut_from(recording: Path, conversation: Conversation) -> Conversation:
+    path = os.path.abspath(recording)
+    utterances = (replace(u, clip=Clip(path, u.media.start, u.media.end)) for u in conversation.utterances)
+    return replace(conversation, utterances=tuple(utterances))
