@@ -1,7 +1,8 @@
 # Every target sets up .venv by itself, and can be run again to carry on where it stopped.
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALLED := .venv/installed
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
 # A folder from fetch-ecf. It is downloaded if it is not there; FROM names a mirror or a local copy.
 CORPUS ?= runs/corpus
 RUN ?= runs/ecf
@@ -9,13 +10,18 @@ FEATURES := $(RUN)/features.h5
 CLIPS := $(if $(MEDIA),--media "$(MEDIA)")
 TRAINING := $(addprefix --train-on ,$(TRAIN_ON))
 
-.PHONY: demo test lint corpus ecf papers best ready bench
+.PHONY: demo test test-all lint corpus ecf papers best ready bench
 
 demo: $(INSTALLED)
 	$(BIN)/python -m emocause.cli.demo runs/demo
 
+# Two tests at a time, on a thread each.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(PYTEST) -m "not slow"
+
+test-all: $(INSTALLED)
+	$(PYTEST)
 
 # mypy does not follow setuptools' package-dir, so it is shown the folders under their installed names.
 lint: $(INSTALLED)
@@ -27,7 +33,7 @@ lint: $(INSTALLED)
 	MYPYPATH=build/types $(BIN)/mypy bench tools
 
 $(INSTALLED): pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 

@@ -45,7 +45,7 @@ def compare(first: Tally, second: Tally) -> Comparison:
 
 
 def compare_runs(first: Sequence[Tally], second: Sequence[Tally]) -> Comparison:
-    """The same for the means of several seeds. The conversations are resampled in pairs, and each side's seeds apart."""
+    """The same for the means of several seeds. Conversations are resampled in pairs, and each side's seeds apart."""
     random = np.random.default_rng(1)
 
     def resampled_mean(runs: Sequence[Tally]) -> np.ndarray:

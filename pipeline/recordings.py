@@ -15,7 +15,7 @@ from emocause.runtime.files import file_digest
 
 
 def recordings_in(argument: str) -> list[Path]:
-    """The recording that it names, or those of a folder with no other corpus: beside a table they would be its clips."""
+    """The recording that it names, or those of a folder with no other corpus, whose clips they would be."""
     _, path = split_and_path(argument)
     if not path.is_dir():
         return [path] if is_recording(path) else []

@@ -1,5 +1,6 @@
 """Choosing devices and precision."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ import joblib
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from emocause.runtime.device_check import agrees_with_cpu
 from emocause.runtime.errors import InputError
 from emocause.runtime.process import is_taken_over
 
+log = logging.getLogger("emocause")
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -50,6 +53,8 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
     choices = {"auto": gpus or ["cpu"], "cpu": ["cpu"]} | {gpu: [gpu] for gpu in gpus}
     if gpus:
         choices["cuda"] = gpus
+    if device in ("auto", "mps") and _has_sound_apple_gpu():
+        choices["auto"] = choices["mps"] = ["mps"]
     if device not in choices:
         raise InputError(f'There is no device "{device}" here. Set --device to one of: {", ".join(choices)}.')
     if precision not in ("auto", *DTYPES):
@@ -58,6 +63,15 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
         torch.set_num_threads(min(torch.get_num_threads(), cores()))
     devices = [torch.device(name) for name in choices[device]]
     return [Runtime(d, native_precision(d) if precision == "auto" else precision) for d in devices]
+
+
+def _has_sound_apple_gpu() -> bool:
+    if not torch.backends.mps.is_available():
+        return False
+    if not agrees_with_cpu(torch.device("mps")):
+        log.info("Apple's GPU does not give the CPU's results with this torch, so it is not used.")
+        return False
+    return True
 
 
 def training_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
@@ -70,5 +84,7 @@ def native_precision(device: torch.device) -> str:
     """bf16 only where the hardware has it: emulated, it is slower than fp32."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
+    if device.type != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return "fp32"
     has_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # private, so a release may drop it
     return "bf16" if has_bf16 and has_bf16() else "fp32"

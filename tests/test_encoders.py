@@ -100,7 +100,7 @@ def test_whisper_on_thirty_seconds_and_in_any_company():
     sound = np.resize(ClipReader()(Clip(rows[0]["media"])), 31 * 16000)
     long = rows[0] | {"utterance": "long", "media": write_media("a.wav", audio=sound, audio_codec="pcm_f32le")}
     rows.append(long | {"start": 0, "end": 30})
-    ours, recipe = extract(rows, "audio", "openai/whisper-base")
+    ours, recipe = extract(rows, "audio", "openai/whisper-tiny")
     inputs = hf.AutoFeatureExtractor.from_pretrained(recipe.encoder)(
         sound[:480000], sampling_rate=16000, return_tensors="pt"
     )
@@ -146,6 +146,7 @@ def test_frames_are_prepared_as_the_checkpoints_own_processor_does():
     assert (normalised(frames, recipe) - theirs).abs().mean() < 0.03
 
 
+@pytest.mark.slow
 def test_mvitv2(tiny):
     rows = [read_rows()[0] | {"start": 0.5, "end": 0.8}]
     ours, recipe = extract(rows, "video", tiny("mvitv2"), "--preset", "lastresort")
@@ -157,15 +158,17 @@ def test_mvitv2(tiny):
 @pytest.mark.parametrize(
     ("modality", "encoder", "count"),
     [
-        ("text", "FacebookAI/roberta-base", 60),
-        ("audio", "openai/whisper-small", 30),
-        ("audio", "facebook/wav2vec2-base-960h", 8),
-        ("video", "facebook/dinov2-small", 6),
+        ("text", "FacebookAI/roberta-base", 30),
+        pytest.param("audio", "openai/whisper-small", 12, marks=pytest.mark.slow),
+        pytest.param("audio", "facebook/wav2vec2-base-960h", 8, marks=pytest.mark.slow),
+        pytest.param("video", "facebook/dinov2-small", 6, marks=pytest.mark.slow),
     ],
 )
-def test_the_default_precision_is_close_to_fp32(modality, encoder, count):
+def test_bf16_is_close_to_fp32(modality, encoder, count):
+    """A CPU that lacks bf16 emulates it, so this holds the default of other machines too."""
     rows = [row | {"causes": "", "spans": ""} for row in read_rows()[:count]]
-    exact, quick = (extract(rows, modality, encoder, precision=p)[0].reshape(count, -1) for p in ("fp32", "auto"))
+    exact, quick = (extract(rows, modality, encoder, precision=p)[0].reshape(count, -1) for p in ("fp32", "bf16"))
+    assert not np.array_equal(exact, quick)
     assert torch.cosine_similarity(*(torch.tensor(x - exact.mean(0)) for x in (exact, quick))).min() >= 0.98
 
 

@@ -147,7 +147,7 @@ def test_only_what_an_edit_touches_is_recomputed(sample):
     rows[0] |= {"text": rows[0]["text"] + " Honestly."}
     neighbours = sum(row["conversation"] == rows[0]["conversation"] for row in rows)
     before = dataset("features.text.h5")
-    run("extract-features", write_rows("t.csv", rows), "--modality", "audio")
+    run("extract-features", write_rows("t.csv", rows), "--modality", "audio", "--replace")
     assert "extract-features -o features.h5 --modality text" in refusal("fit-stages", "features.h5")
     assert run_json("inspect-features", "features.h5", "--json")["stores"]["text"]["state"] == "stale"
     log = run("extract-features").stderr
@@ -181,7 +181,7 @@ def test_a_rerun_changes_nothing_and_loads_no_model(sample):
         (["-o", "features.text.h5"], "not an emocause index"),
         (["--device", "abacus"], "no device"),
         (["missing.csv"], "no such file"),
-        ([f"again={SAMPLE}"], "also in split"),
+        ([SAMPLE, f"again={SAMPLE}"], "also in split"),
     ],
 )
 def test_bad_requests_harm_nothing(sample, arguments, message):

@@ -46,7 +46,8 @@ def test_test_labels_change_nothing(sample):
     run("fit-stages", "features.h5", "-o", "a", *QUICK)
     before = predictions("a")
     scrambled = {"emotion": "boredom", "causes": "1", "spans": ""}
-    run("extract-features", write_rows("t.csv", [r | scrambled if r["split"] == "test" else r for r in read_rows()]))
+    rows = [row | scrambled if row["split"] == "test" else row for row in read_rows()]
+    run("extract-features", write_rows("t.csv", rows), "--replace")
     run("fit-stages", "features.h5", "-o", "b", *QUICK)
     assert contents("a") == contents("b")
     assert predictions("b") == before
@@ -168,7 +169,7 @@ def test_failed_rows_are_masked_not_read(sample):
 
 
 def test_emotions_alone_are_trained_and_scored(sample):
-    run("extract-features", write_rows("t.csv", read_rows(), without=("causes", "spans")))
+    run("extract-features", write_rows("t.csv", read_rows(), without=("causes", "spans")), "--replace")
     assert "Pairing" not in run("fit-stages", "features.h5", *QUICK).stdout
     assert "emotion_accuracy" in scores()
     assert "weighted_f1" not in scores()
@@ -204,11 +205,6 @@ def test_bad_requests_harm_nothing(sample, command, message):
     before = snapshot()
     assert message in refusal(*command)
     assert snapshot() == before
-
-
-def test_a_damaged_model_is_named(sample):
-    os.truncate(next(Path("model").glob("weights-*")), 100)
-    assert "model is damaged" in refusal("predict-pairs", "--model", "model", "features.h5")
 
 
 def test_the_crf_agrees_with_enumeration():

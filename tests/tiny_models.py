@@ -8,6 +8,7 @@ from timm.models._hub import save_for_hf
 SIZES = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 64}
 WAVE = SIZES | {"conv_dim": (16,) * 7, "num_conv_pos_embeddings": 16, "num_conv_pos_embedding_groups": 4}
 LARGE_WAVE = WAVE | {"do_stable_layer_norm": True, "feat_extract_norm": "layer", "conv_bias": True}
+T5 = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 4, "num_decoder_layers": 1, "num_heads": 2}
 
 
 def _roberta_tokenizer():
@@ -34,6 +35,14 @@ KINDS = {
     "wav2vec2-large": lambda: (hf.Wav2Vec2Config(**LARGE_WAVE), hf.Wav2Vec2FeatureExtractor()),
     "data2vec": lambda: (hf.Data2VecAudioConfig(**WAVE), hf.Wav2Vec2FeatureExtractor()),
     "dinov2": lambda: (hf.Dinov2Config(**SIZES, image_size=70, patch_size=14), _pictures()),
+    "vit-mae": lambda: (hf.ViTMAEConfig(**SIZES, image_size=56, patch_size=14), _pictures()),
+    "naflex": lambda: (hf.Siglip2VisionConfig(**SIZES), hf.Siglip2ImageProcessor()),
+    "t5": lambda: (hf.T5Config(**T5, vocab_size=50265), _roberta_tokenizer()),
+    "byt5": lambda: (hf.T5Config(**T5, vocab_size=384), hf.ByT5Tokenizer()),
+    "xlnet": lambda: (
+        hf.XLNetConfig(vocab_size=50265, d_model=32, n_layer=4, n_head=2, d_inner=64),
+        _roberta_tokenizer(),
+    ),
     "vit": lambda: (hf.ViTConfig(**SIZES, image_size=56, patch_size=14), _pictures()),
 }
 

@@ -15,6 +15,8 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self._cut:
             return x
+        if x.device.type != "cpu":
+            return F.dropout(x, self._cut / 256)
         words = torch.empty((x.numel() + 7) // 8, dtype=torch.int64, device=x.device).random_(-(2**63), None)
         kept = words.view(torch.uint8)[: x.numel()].view(x.shape) >= self._cut
         return x * kept.view(torch.uint8).to(x.dtype).mul_(256 / (256 - self._cut))

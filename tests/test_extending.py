@@ -1,0 +1,117 @@
+"""A user's own encoder, system and training loop, as examples/ shows them."""
+
+import itertools
+import json
+import runpy
+import sys
+from pathlib import Path
+from typing import ClassVar
+
+import pytest
+import torch
+from support import ROOT, SAMPLE, read_rows, refusal, run_json
+from torch.utils.data import DataLoader
+
+from emocause.data.storage import parts
+from emocause.pipeline import api
+from emocause.train import loop
+
+EXAMPLES = {
+    "own_encoder": "Emotion F1 on dev",
+    "own_features": "text + style: emotion F1",
+    "own_settings": "Weighted F1 against joint",
+    "own_system": "Pair F1",
+    "own_training_loop": "Epoch 10",
+}
+
+
+def argument_of(example):
+    return str(SAMPLE) if example == "own_encoder" else "features.h5"
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_each_example_runs(sample, path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [path.name, argument_of(path.stem)])
+    runpy.run_path(str(path), run_name="__main__")
+    assert EXAMPLES[path.stem] in capsys.readouterr().out
+
+
+class Lengths(api.Encoder):
+    calls = itertools.count()
+    fails_at = None
+    encoded: ClassVar = []
+
+    def __init__(self, scale=1):
+        self.scale = scale
+
+    def encode(self, inputs):
+        if next(self.calls) == self.fails_at:
+            raise KeyboardInterrupt
+        self.encoded.extend(inputs)
+        return [[self.scale * len(text)] for text in inputs]
+
+
+def test_an_own_encoder_resumes_and_is_never_mixed_with_another_version(monkeypatch):
+    monkeypatch.setattr(parts, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(Lengths, "fails_at", next(Lengths.calls) + 3)
+    with pytest.raises(KeyboardInterrupt):
+        api.extract(SAMPLE, encoder=Lengths())
+    left = run_json("inspect-features", "features.h5", "--json")["stores"]["text"]["to_do"]
+    assert 0 < left < 200
+    monkeypatch.setattr(Lengths, "encoded", [])
+    api.extract(SAMPLE, encoder=Lengths())
+    assert len(Lengths.encoded) == left
+    assert api.open_features("features.h5").values.ravel().tolist() == [len(row["text"]) for row in read_rows()]
+    with pytest.raises(api.InputError, match="overwrite"):
+        api.extract(SAMPLE, encoder=Lengths(2))
+
+
+def test_an_own_system_resumes_to_the_same_model(sample, examples, monkeypatch):
+    from own_system import Focal
+
+    options = {"system": Focal, "use": ["text"], "epochs": 12}
+    api.fit("features.h5", "unbroken", **options)
+    steps, real = itertools.count(), loop._Run.take_step
+
+    def interrupted(self, *arguments):
+        if next(steps) == 8:
+            raise KeyboardInterrupt
+        real(self, *arguments)
+
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(loop._Run, "take_step", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        api.fit("features.h5", "resumed", **options)
+    api.fit("features.h5", "resumed", **options)
+    assert next(steps) < 2 * 12
+    assert Path("resumed/model.json").read_text() == Path("unbroken/model.json").read_text()
+    assert "api.Predictor(folder, system=Focal)" in refusal("predict-pairs", "features.h5", "--model", "resumed")
+
+
+@pytest.mark.parametrize("name", ["trap.Trap", "custom: trap.Trap"])
+def test_opening_a_model_imports_no_code_that_it_names(sample, monkeypatch, name):
+    for folder in (".", "model"):
+        Path(folder, "trap.py").write_text("open('ran', 'w')")
+        monkeypatch.syspath_prepend(folder)
+    description = json.loads(Path("model/model.json").read_text())
+    Path("model/model.json").write_text(json.dumps(description | {"system": name}))
+    assert "trap.Trap" in refusal("predict-pairs", "features.h5", "--model", "model")
+    assert not Path("ran").exists()
+
+
+def test_whole_conversations_come_with_speakers_and_pairs(sample):
+    features = api.open_features("features.h5", "text", "test")
+    conversations = features.conversations()
+    (batch,) = DataLoader(conversations, batch_size=6, collate_fn=conversations.collate)
+    assert torch.equal(batch.features[batch.present], torch.from_numpy(features.values))
+    rows = [row for row in read_rows() if row["split"] == "test"]
+    assert [features.emotions[label] for label in batch.labels[batch.present]] == [row["emotion"] for row in rows]
+    causes = [(pairs.nonzero()[:, 0] + 1).tolist() for pairs in batch.pairs[batch.present]]
+    assert causes == [sorted(map(int, row["causes"].split())) for row in rows]
+    first = [row["speaker"] for row in rows[: batch.length[0]]]
+    assert (batch.speakers[0, : len(first)] == 0).tolist() == [name == first[0] for name in first]
