@@ -9,7 +9,7 @@ from bench.measure import apart, matrix_rate
 from emocause.data.corpus import rows
 from emocause.data.readers import read_corpus
 from emocause.eval.tables import table
-from emocause.extract.recipes import DEFAULTS, make_recipe
+from emocause.extract.catalogue import DEFAULTS, make_recipe
 
 ENCODERS = ("text", "wavlm", "whisper", "mvitv2", "dinov2")
 CASES = (*ENCODERS, "decoding", "training", "width", "tenfold", "episode")

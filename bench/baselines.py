@@ -11,7 +11,8 @@ import torch
 import transformers
 from PIL import Image
 
-from emocause.data.storage.recipe import FRAMES, SAMPLE_RATE, Recipe
+from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE
+from emocause.data.storage.recipe import Recipe
 from emocause.runtime.devices import Runtime
 
 Loop = Callable[[Sequence[str]], object]

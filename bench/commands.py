@@ -14,11 +14,10 @@ import numpy as np
 
 from bench.measure import apart, timed
 from emocause.data import official
-from emocause.data.corpus import Clip, Conversation, rows
-from emocause.data.storage.index import Index, read_index, write_index
-from emocause.data.storage.parts import Work
-from emocause.data.storage.recipe import FRAMES, Recipe, fingerprints
-from emocause.data.storage.store import Entry, Row
+from emocause.data.corpus import Conversation, rows
+from emocause.data.storage.index import read_index
+from emocause.data.storage.preprocessing import FRAMES
+from emocause.pipeline.importing import import_features
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}
@@ -37,20 +36,10 @@ def run(title: str, command: str, *arguments: object, log: Path | None = None) -
 
 def _add_random_media_stores(path: Path) -> None:
     """Of the default encoders' sizes. Training takes as long on noise."""
-    clip, random = Clip("none.mp4", digest="none"), np.random.default_rng(0)
-    talks = [
-        replace(c, utterances=tuple(replace(u, clip=clip) for u in c.utterances))
-        for c in read_index(path).conversations
-    ]
-    index = Index(path, tuple(talks))
-    write_index(index)
+    count, random = len(list(rows(read_index(path).conversations))), np.random.default_rng(0)
     for modality, shape in (("audio", (3, 768)), ("video", (FRAMES, 384))):
-        recipe, work = Recipe(modality, "noise"), Work(index, modality)
-        wanted = fingerprints(talks, recipe)
-        with work.writer(recipe, {}) as writer:
-            for row in wanted.items():
-                writer.add([Row(Entry(*row), {"features": random.standard_normal(shape, np.float32)})])
-        work.publish(recipe, wanted)
+        np.save(path.with_name("noise.npy"), random.standard_normal((count, *shape), np.float32))
+        import_features(path, path.with_name("noise.npy"), name=modality, modality=modality)
 
 
 def training(corpus: Path, device: str) -> list[list[str]]:

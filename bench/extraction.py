@@ -7,7 +7,6 @@ writing the store. So that those show at their true share, ours reads the input 
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,15 @@ import numpy as np
 from bench.measure import Timing, apart, count_flops, timed
 from emocause.data.corpus import Clip, Conversation, Utterance
 from emocause.data.storage.index import Index
-from emocause.data.storage.parts import Work
-from emocause.data.storage.recipe import Recipe, units
-from emocause.data.storage.store import Status, open_store
-from emocause.extract.encoders import load_encoder
+from emocause.data.storage.parts import StoreFiles
+from emocause.data.storage.preprocessing import PictureSettings
+from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.store import open_store
+from emocause.extract.catalogue import ENCODERS
+from emocause.extract.job import Job
 from emocause.extract.media.clips import ClipReader
-from emocause.extract.plan import extract_store
 from emocause.runtime.files import file_digest
+from emocause.runtime.process import take_over
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def _corpus(case: Case) -> tuple[Conversation, ...]:
     return (Conversation("test", "all", lines),)
 
 
-def _linked(case: Case, folder: str) -> Case:
+def _repeated(case: Case, folder: str) -> Case:
     """Each repeat of a clip under a name of its own, so that it is opened afresh."""
     if case.recipe.modality == "text":
         return replace(case, inputs=[*case.inputs] * case.repeats)
@@ -54,20 +55,22 @@ def _linked(case: Case, folder: str) -> Case:
 
 def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, float, np.ndarray]:
     """The timing, the FLOPs of one reading of the input, and its features."""
+    take_over()
     from emocause.runtime.devices import runtimes
 
-    load = cache(partial(load_encoder, case.recipe))
-    encoder, *_ = [load(runtime) for runtime in runtimes(device, precision)]
+    encoder = ENCODERS[case.recipe.kind](case.recipe)
+    loaded, *_ = [encoder.on(runtime) for runtime in runtimes(device, precision)]
     with tempfile.TemporaryDirectory() as folder:
-        work = Work(Index(Path(folder, "features.h5"), _corpus(_linked(case, folder))), "store")
-        timing = timed(lambda: extract_store(work, case.recipe, device, precision, load=load))
-        store = open_store(work.index, "store")
-        assert all(entry.status == Status.GOOD for entry in store.entries)
+        files = StoreFiles(Index(Path(folder, "features.h5"), _corpus(_repeated(case, folder))), "store")
+        timing = timed(Job(files, encoder, device, precision).run)
+        store = open_store(files.index, "store")
+        assert store.good.all()
         features = store.features(slice(len(case.inputs)))
-    given: list[Any] = units(_corpus(case), case.recipe)
+    given: Sequence[Any] = case.inputs
     if case.recipe.modality != "text":
-        given = [ClipReader(case.recipe.modality, case.recipe.preprocessing)(Clip(path)) for path in case.inputs]
-    return timing, count_flops(lambda: encoder.encode(given)), features
+        read = ClipReader(case.recipe.settings(PictureSettings) if case.recipe.modality == "video" else None)
+        given = [read(Clip(path)) for path in case.inputs]
+    return timing, count_flops(lambda: loaded.encode(given)), features
 
 
 def _baseline(case: Case, kind: str, device: str, reduced: bool) -> Timing:
@@ -128,7 +131,7 @@ def _check_against_cpu(case: Case, device: str, features: np.ndarray) -> None:
 def _decoding(case: Case, ours: bool) -> Timing:
     from bench import baselines
 
-    read = ClipReader("video", case.recipe.preprocessing)
+    read = ClipReader(case.recipe.settings(PictureSettings))
     return timed(lambda: [read(Clip(path)) for path in case.inputs] if ours else baselines.decoding(case.inputs))
 
 

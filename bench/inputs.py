@@ -28,7 +28,7 @@ def meld_like_clips(footage: Path, lengths: Sequence[float], folder: Path) -> li
         with av.open(str(footage)) as source:
             decoded = source.decode(max(source.streams.video, key=lambda stream: stream.width))
             frames = itertools.cycle([frame.reformat(1280, 720, "yuv420p") for frame in itertools.islice(decoded, 600)])
-        sound = ClipReader("audio", {})(Clip(str(footage)))
+        sound = ClipReader()(Clip(str(footage)))
         assert isinstance(sound, np.ndarray), sound
         for path, seconds in zip(paths, lengths):
             speech = np.resize(np.roll(sound, int(seconds * 16000)), int(seconds * 16000)).repeat(3)

@@ -35,7 +35,7 @@ def matrix_rate(device: str) -> float:
     """The best FLOP/s of a large product on this device, in the default precision."""
     import torch
 
-    from emocause.extract.encoders.fast.blocks import Dense
+    from emocause.extract.encoders.fast.layers import Dense
     from emocause.runtime.devices import runtimes
 
     runtime = runtimes(device)[0]

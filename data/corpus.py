@@ -12,6 +12,7 @@ from emocause.runtime.wording import counted
 NEUTRAL = "neutral"
 ECF_EMOTIONS = ("anger", "disgust", "fear", "joy", "sadness", "surprise")
 UNKNOWN_SPEAKER = -1
+HELD_OUT = ("test", "official")  # the splits that nothing learns from unless it is told to
 
 RECORDING = "*"
 """Before the subtitle file's name, stands for the recording that --media names for it."""

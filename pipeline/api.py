@@ -6,6 +6,7 @@ from emocause.eval.scores import Scores
 from emocause.eval.spreadsheet import to_pandas
 from emocause.eval.summary.counting import Summary, summarise
 from emocause.extract.encoders.base import Encoder
+from emocause.pipeline.adapting import adapt_model
 from emocause.pipeline.extraction import extract
 from emocause.pipeline.features import Features, open_features
 from emocause.pipeline.grid.run import run_grid
@@ -42,6 +43,7 @@ __all__ = [
     "System",
     "Trainer",
     "Utterance",
+    "adapt_model",
     "band",
     "extract",
     "fit",

@@ -10,6 +10,7 @@ from test_manual import blocks
 
 from emocause.pipeline import api
 
+pytestmark = pytest.mark.slow  # it uses the ready model
 PAGE = "docs/analysis.md"
 SUMMARISE, EXPORT, IMPROVE = blocks(PAGE, "sh")
 

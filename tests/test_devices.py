@@ -94,3 +94,8 @@ def test_tuning_a_labeller_and_labelling(sample, tiny):
     run(*command, "--name", "here", *ON_CPU)
     there(*command, "--name", "there")
     np.testing.assert_allclose(dataset("features.there.h5"), dataset("features.here.h5"), atol=1e-4)
+
+
+def test_adapting(sample):
+    rows = [row | {"emotion": row["emotion"].replace("joy", "glee")} for row in read_rows()[:11]]
+    there("adapt-model", write_rows("t.csv", rows), "--model", "model", "-o", "adapted")

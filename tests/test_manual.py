@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, SAMPLE, SHARED, needs_shared, read_rows, run, run_json
+from test_extending import EXAMPLES, argument_of
 
 from emocause.pipeline import api
 
@@ -17,6 +18,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.slow
 def test_your_own_table_from_the_manual_alone(capsys):
     Path("talks.csv").write_text(blocks("docs/your-data.md", "csv")[0])
     for line in blocks("docs/your-data.md", "sh")[0].splitlines():
@@ -28,6 +30,7 @@ def test_your_own_table_from_the_manual_alone(capsys):
     assert "(4, 3, 768)" in printed
 
 
+@pytest.mark.slow
 def test_the_readmes_example_is_what_the_command_prints(monkeypatch):
     monkeypatch.chdir(ROOT)
     command = next(line for line in blocks("README.md", "sh")[0].splitlines() if line.startswith("predict-pairs"))
@@ -47,6 +50,7 @@ def test_every_documented_option_and_link_exists(page):
     assert all(((ROOT / page).parent / link).exists() for link in re.findall(r"\]\((?!http|#)([^)#]+)", text))
 
 
+@pytest.mark.slow
 def test_spelling_and_names_do_not_change_the_answer():
     model = api.Predictor()
     typed = model.predict([("Ana", "I don't know!"), ("Ben", "You've won the prize! I can't believe it!")])
@@ -74,23 +78,35 @@ def test_subtitles_and_their_film_go_through_three_modalities(sample):
     assert [u.emotion for u in from_film.utterances] == [u.emotion for u in from_table.utterances]
 
 
-def test_the_wheel_holds_what_the_commands_read():
+@pytest.mark.slow
+def test_the_wheel_holds_what_the_commands_read_and_runs_the_examples(sample):
     subprocess.run(["git", "-C", ROOT, "checkout-index", "--all", f"--prefix={Path.cwd()}/source/"], check=True)
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", ".", "source"], check=True, capture_output=True
     )
-    names = set(zipfile.ZipFile(next(Path().glob("*.whl"))).namelist())
-    read = [
-        *SAMPLE.parent.rglob("*.*"),
-        *ROOT.glob("pipeline/ready/*"),
-        *ROOT.glob("eval/report/templates/*"),
-        ROOT / "slurm/task.sbatch",
-    ]
-    assert {f"emocause/{path.relative_to(ROOT)}" for path in read} <= names
-    assert all(name.startswith("emocause") for name in names)
-    assert sum(path.stat().st_size for path in ROOT.glob("pipeline/ready/*")) < 10e6
+    wheel = zipfile.ZipFile(next(Path().glob("*.whl")))
+    ready = [path for path in ROOT.glob("pipeline/ready/**/*") if path.is_file()]
+    read = [*SAMPLE.parent.rglob("*.*"), *ready, *ROOT.glob("eval/report/templates/*"), ROOT / "slurm/task.sbatch"]
+    assert {f"emocause/{path.relative_to(ROOT)}" for path in read} <= set(wheel.namelist())
+    assert all(name.startswith("emocause") for name in wheel.namelist())
+    assert sum(path.stat().st_size for path in ready) < 25e6
+
+    wheel.extractall("installed")
+    script = """
+import runpy, sys
+sys.path.insert(0, "installed")
+from emocause.pipeline import api
+assert "installed" in api.__file__
+for example, argument in zip(sys.argv[1::2], sys.argv[2::2]):
+    sys.argv = [example, argument]
+    runpy.run_path(example, run_name="__main__")
+"""
+    arguments = [word for name in EXAMPLES for word in (f"source/examples/{name}.py", argument_of(name))]
+    printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    assert all(expected in printed for expected in EXAMPLES.values())
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_ready_model_on_ecfs_test_split():
     gold = SHARED / "ecf/split/Subtask_2_test.json"
@@ -98,6 +114,7 @@ def test_the_ready_model_on_ecfs_test_split():
     assert run_json("score-pairs", gold, "p.json", "--json")["weighted_f1"] >= 0.385
 
 
+@pytest.mark.slow
 @needs_shared
 def test_emotion_is_heard_in_unseen_actors():
     run("extract-features", SHARED / "ravdess/utterances.csv")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from support import SAMPLE, refusal, run, run_json
+import transformers
+from support import SAMPLE, dataset, refusal, run, run_json
 
 
 def weights(folder, pattern="model.safetensors"):
@@ -50,3 +51,36 @@ def test_the_simplest_mode_tunes_a_classifier_of_single_utterances(sample, tiny)
     run("extract-features", "--preset", "lastresort", "--modality", "text", "--encoder", "encoder")
     run("fit-stages", "features.h5", "--system", "utterance", "--epochs", 2)
     assert len(list(Path("model").glob("encoder-*/model.safetensors"))) == 1
+
+
+def test_an_adapter_gives_the_features_that_it_was_tuned_with_and_can_be_tuned_further(sample, tiny):
+    tune = ["tune-encoder", "features.h5", "--epochs", 2, "--learning-rate", 0.01, "--precision", "fp32"]
+    run(*tune, "--encoder", tiny("roberta"), "--rank", 2, "--layers", 2, "-o", "first")
+    run(*tune, "--encoder", "first", "--train-on", "train", "--share", "train=0.5")
+    assert not Path("encoder/model.safetensors").exists()
+    adapter, merged = weights("encoder", "adapter.*"), weights(tiny("roberta"))
+    assert {name.split(".")[2] for name in adapter} == {"2", "3"}
+    for name in merged:
+        if f"{name}.up" in adapter:
+            merged[name] = merged[name] + adapter[f"{name}.up"].float() @ adapter[f"{name}.down"].float()
+    shutil.copytree(tiny("roberta"), "merged")
+    safetensors.torch.save_file(merged, "merged/model.safetensors")
+    features = []
+    for at, encoder in enumerate(["encoder", "merged", tiny("roberta")]):
+        options = ["--encoder", encoder, "--preset", "lastresort", "--name", at, "--precision", "fp32"]
+        run("extract-features", "--modality", "text", *options)
+        features.append(dataset(f"features.{at}.h5"))
+    assert abs(features[0] - features[1]).max() < 1e-4 < 1e-2 < abs(features[0] - features[2]).max()
+
+
+def test_tuning_never_fetches_kernels_from_the_hub(sample, tiny, monkeypatch):
+    """transformers would, on a GPU, as soon as a model whose `use_kernels` is set is put to training."""
+    train, seen = transformers.PreTrainedModel.train, []
+    monkeypatch.setattr(
+        transformers.PreTrainedModel,
+        "train",
+        lambda self, mode=True: seen.append(self.use_kernels) or train(self, mode),
+    )
+    run("tune-encoder", "features.h5", "--encoder", tiny("deberta"), "--epochs", 1)
+    assert seen
+    assert not any(seen)

@@ -89,21 +89,28 @@ class SpanHead(nn.Module):
                     spoken.append((at, target.relation, target.tokens.start, len(target.tokens) - 1))
         return -_sum_at(spans, spoken) - _sum_at(no_words, unspoken)
 
-    def stage(self, train: Words, dev: Words, schedule: Schedule) -> Stage | None:
-        """None if no span can be learned from."""
-        train_targets, dev_targets = train.targets(), dev.targets()
-        if not any(target.tokens for targets in train_targets.values() for target in targets):
+    def stage(self, train: Words, dev: Words | None, schedule: Schedule) -> Stage | None:
+        """None if no span can be learned from. With no `dev` it carries on from how it was fitted."""
+        targets = train.targets()
+        if not any(target.tokens for own in targets.values() for target in own):
             return None
-        self.standardise.fit(train.batch(list(train_targets)[:1000])[0])
-        dev_groups = dev.groups(dev_targets, schedule.batch_size)
-        return Stage(
+        stage = Stage(
             "spans",
             self,
             schedule,
-            lambda rng: train.groups(train_targets, schedule.batch_size, rng),
-            lambda group: self._loss(train, train_targets, group) / len(group),
-            lambda: -sum(float(self._loss(dev, dev_targets, group)) for group in dev_groups) / max(1, len(dev_targets)),
+            lambda rng: train.groups(targets, schedule.batch_size, rng),
+            lambda group: self._loss(train, targets, group) / len(group),
         )
+        if dev is None:
+            return stage
+        self.standardise.fit(train.batch(list(targets)[:1000])[0])
+        dev_targets = dev.targets()
+        dev_groups = dev.groups(dev_targets, schedule.batch_size)
+
+        def dev_score() -> float:
+            return -sum(float(self._loss(dev, dev_targets, group)) for group in dev_groups) / max(1, len(dev_targets))
+
+        return replace(stage, dev_score=dev_score)
 
     @torch.no_grad()
     def choices(self, words: Words, wanted: Iterable[int]) -> dict[int, Choices]:

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from emocause.data import spelling
-from emocause.data.corpus import Conversation, Key, Utterance, windows
+from emocause.data.corpus import HELD_OUT, Conversation, Key, Utterance, windows
 from emocause.data.storage import format_1
 from emocause.data.storage.recipe import IMPORTED, Recipe
 from emocause.runtime.files import digest
-
-_HELD_OUT = ("test", "official")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def units(conversations: Iterable[Conversation], recipe: Recipe, for_training: b
     rules = spelling.rules_digest()
     found = []
     for conversation in conversations:
-        may_be_trained_on = for_training and conversation.split not in _HELD_OUT
+        may_be_trained_on = for_training and conversation.split not in HELD_OUT
         for seen, owned in _ranges(len(conversation.utterances), recipe.context):
             fingerprint = _fingerprint(conversation.utterances[seen.start : seen.stop], recipe, rules)
             found.append(Unit(conversation, seen, owned, fingerprint, may_be_trained_on))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -51,6 +51,7 @@ class System(nn.Module, ABC):
     takes_labels_store: ClassVar[bool] = False  # whether it predicts from label-emotions' store, and trains without
     is_cascade: ClassVar[bool] = False  # whether each stage decides at one half; else thresholds are chosen on dev
     has_candidate_stage: ClassVar[bool] = False
+    can_adapt: ClassVar[bool] = False  # whether it has `adapt`
 
     def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], settings: Any) -> None:
         super().__init__()
@@ -68,6 +69,10 @@ class System(nn.Module, ABC):
 
     @abstractmethod
     def predict(self, examples: Examples) -> Probabilities: ...
+
+    def adapt(self, earlier: Self, examples: Examples, trainer: Trainer) -> None:
+        """Take over the weights of `earlier`, whose emotions are the first of its own, and learn from a few more."""
+        raise NotImplementedError
 
     def pair_probabilities(self, probabilities: Probabilities) -> Tensor:
         return probabilities.cascade() if self.is_cascade else probabilities.product()

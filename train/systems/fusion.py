@@ -102,6 +102,9 @@ class Fusion(nn.Module):
                 kept = _informative(used, evidence, prior, targets, loss)
                 self.weights[combination, stage, kept] = _best_weights(evidence[..., kept], prior, targets, loss)
 
+    def reach_as_far_as(self, labels: Labels) -> None:
+        self.in_reach = spanning(self.in_reach | (labels.causes & labels.trainable_pairs).any(0))
+
     def _fit_priors(self, train: Labels) -> None:
         counts = torch.bincount(train.emotion[train.emotion >= 0], minlength=len(self.emotion_prior)) + 0.5
         self.emotion_prior = (counts / counts.sum()).log()

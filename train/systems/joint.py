@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from emocause.train.examples import Batch, Examples
 from emocause.train.heads import Heads
 from emocause.train.layers import Standardiser
 from emocause.train.loop import Stage, Trainer
 from emocause.train.span_head import SpanSettings
+from emocause.train.systems import joint_adapting as adapting
 from emocause.train.systems.base import Probabilities, Shape, System
 from emocause.train.systems.fusion import Fusion, Opinions
 from emocause.train.systems.joint_network import JointNetwork, NetworkSettings
@@ -30,6 +32,7 @@ class JointSettings(NetworkSettings, SpanSettings):
 class Joint(System):
     defaults = JointSettings()
     has_candidate_stage = True
+    can_adapt = True
 
     def __init__(self, shapes: Mapping[str, Shape], emotions: Sequence[str], settings: JointSettings) -> None:
         super().__init__(shapes, emotions, settings)
@@ -79,6 +82,21 @@ class Joint(System):
             lambda batch: network.loss(*train.features(store, batch), batch) / len(batch.rows),
             lambda: -sum(float(network.loss(*item)) for item in dev_batches) / (dev.count * len(variants)),
         )
+
+    def adapt(self, earlier: Self, examples: Examples, trainer: Trainer) -> None:
+        believed = earlier.predict(examples).emotion
+        self.load_state_dict(
+            adapting.widened(earlier.state_dict(), believed, examples.labels.emotion, len(self.emotions))
+        )
+        self.fusion.reach_as_far_as(examples.labels)
+        believed = F.pad(believed, (0, len(self.emotions) - len(earlier.emotions)))
+
+        def loss(batch: Batch) -> Tensor:
+            emotion, _, cause = self.fusion.logits(Opinions(*self.opinions(examples, batch)))
+            return adapting.loss(emotion, cause, batch, believed)
+
+        batches = partial(examples.shuffled, adapting.BATCH_SIZE, by_length=False)
+        trainer.fit(Stage("adapting", self, adapting.schedule(examples.count), batches, loss, rate=adapting.rate_of))
 
     def opinions(self, examples: Examples, batch: Batch) -> list[Tensor]:
         """The fields of `Opinions`: each store's logits, averaged over its networks."""

@@ -1,0 +1,73 @@
+"""`adapt-model`, from the sample's model."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import SAMPLE, read_rows, refusal, run, snapshot, write_rows
+
+from emocause.data.corpus import rows
+from emocause.pipeline import api
+
+ADAPT = ["adapt-model", "--model", "model", "-o", "adapted"]
+
+
+def chances(model, source="features.h5", split="test"):
+    return [u.probabilities for _, u in rows(api.Predictor(model).predict_file(source, split))]
+
+
+def likeliest(model):
+    return [max(line, key=line.get) for line in chances(model)]
+
+
+def test_emotions_under_new_names_are_learned_with_their_causes(sample):
+    renamed = [row | {"emotion": row["emotion"].replace("joy", "glee")} for row in read_rows()]
+    log = run(*ADAPT, write_rows("t.csv", renamed)).stderr
+    assert "New emotions: glee" in log
+    assert 'leaving out "test"' in log
+    joyful = [at for at, name in enumerate(likeliest("model")) if name == "joy"]
+    assert joyful
+    assert {likeliest("adapted")[at] for at in joyful} == {"glee"}
+    predicted = api.Predictor("adapted").predict_file("features.h5")
+    assert "glee" in {pair.emotion for c in predicted for pair in c.spans}
+
+
+def test_a_few_labels_move_their_own_lines_and_leave_the_rest(sample):
+    lines = [row | {"emotion": "", "causes": "", "spans": ""} for row in read_rows() if row["split"] == "test"]
+    before = chances("model")
+    labelled = np.argsort([line["anger"] for line in before])[15:17].tolist()
+    for at in labelled:
+        lines[at]["emotion"] = "anger"
+    assert "2 labels" in run(*ADAPT, write_rows("t.csv", lines)).stderr
+    gains = np.log([new["anger"] / old["anger"] for old, new in zip(before, chances("adapted"))])
+    assert gains[labelled].min() > max(0, np.median(gains))
+    assert np.mean(np.array(likeliest("model")) == likeliest("adapted")) > 0.85
+
+
+def test_only_the_rows_of_a_table_that_were_corrected_count_as_labels(sample):
+    run("predict-pairs", "features.h5", "--model", "model", "-o", "lines.csv")
+    assert "34 labels" in run(*ADAPT, "lines.csv").stderr
+    with open("lines.csv", encoding="utf-8-sig", newline="") as file:
+        table = list(csv.DictReader(file))
+    table[0]["emotion"], table[1]["predicted"] = "pride", ""
+    assert "2 labels in 1 conversation" in run(*ADAPT, write_rows("lines.csv", table)).stderr
+
+
+def test_an_index_serves_as_its_corpus_does_and_the_result_adapts_again(sample):
+    run(*ADAPT, "features.h5")
+    api.adapt_model(SAMPLE, "from-the-table", model="model")
+    for ours, theirs in zip(chances("adapted"), chances("from-the-table")):
+        assert ours == pytest.approx(theirs, abs=0.02)
+    run("adapt-model", "features.h5", "--model", "adapted", "-o", "again", "--train-on", "dev")
+
+
+def test_bad_requests_harm_nothing(sample):
+    Path("chat.txt").write_text("Ana: Hello.\nBen: Hi.\n")
+    run("fit-stages", "features.h5", "-o", "paper", "--system", "utterance", "--epochs", 1)
+    before = snapshot()
+    assert "no emotion labels" in refusal(*ADAPT, "chat.txt")
+    assert "would be lost" in refusal("adapt-model", SAMPLE, "--model", "model", "-o", "model")
+    assert "not a model folder" in refusal("adapt-model", SAMPLE, "--model", "model", "-o", "chat.txt")
+    assert "cannot be adapted" in refusal("adapt-model", SAMPLE, "--model", "paper", "-o", "new")
+    assert snapshot() == before
