@@ -9,7 +9,7 @@ from emocause.cli.reading import reading_options
 
 def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
     """What to extract, which submit-slurm takes too."""
-    options = [
+    options: list[Callable[..., Any]] = [
         click.argument("corpus", nargs=-1, metavar="[[SPLIT=]CORPUS]..."),
         click.option(
             "-o",

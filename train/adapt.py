@@ -39,9 +39,7 @@ def adapted(
     known = earlier.description.emotions
     new = [name for name in emotion_names(conversations) if name not in known]
     if new:
-        log.info(
-            "New emotions: %s. The model knows %s; --emotion maps a name to one.", ", ".join(new), ", ".join(known)
-        )
+        log.info("New emotions: %s. If one is the model's %s, say so with --emotion.", ", ".join(new), "/".join(known))
     labels = sum(bool(u.emotion) for _, u in rows(conversations))
     training = {"adapted_on": splits(conversations), "labels": labels, "seed": trainer.seed}
     training["from"] = earlier.description.training

@@ -65,7 +65,8 @@ def save_model(model: Model, folder: Path, staging: Path, extras: Mapping[str, b
     recipes = {name: _with_own_copy(recipe, folder, staging) for name, recipe in model.description.recipes.items()}
     description = asdict(replace(model.description, recipes=recipes))
     values = {"format_version": FORMAT_VERSION, "weights": _weights_name(weights), **description}
-    for file, content in {_weights_name(weights): weights, **extras, DESCRIPTION: json.dumps(values, indent=1)}.items():
+    files = {_weights_name(weights): weights, **extras, DESCRIPTION: json.dumps(values, indent=1).encode()}
+    for file, content in files.items():
         write_file(staging / file, content)
     check_destination(folder)
     old = _named_by_description(folder)

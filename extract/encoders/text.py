@@ -109,7 +109,7 @@ class TextEncoder(PretrainedEncoder):
         if self.recipe.context == "conversation":
             return self._in_context(inputs)
         states = self._run([script.alone(text) for text in inputs], self.layers)
-        return states.by_utterance(self.recipe.layers).cpu().numpy()
+        return list(states.by_utterance(self.recipe.layers).cpu().numpy())
 
     def _in_context(self, units: Sequence[Unit]) -> list[Arrays | None]:
         states = self._run([script.in_context(unit, self.recipe) for unit in units], self.layers)

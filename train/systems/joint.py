@@ -85,9 +85,8 @@ class Joint(System):
 
     def adapt(self, earlier: Self, examples: Examples, trainer: Trainer) -> None:
         believed = earlier.predict(examples).emotion
-        self.load_state_dict(
-            adapting.widened(earlier.state_dict(), believed, examples.labels.emotion, len(self.emotions))
-        )
+        weights = adapting.widened(earlier.state_dict(), believed, examples.labels.emotion, len(self.emotions))
+        self.load_state_dict(weights)
         self.fusion.reach_as_far_as(examples.labels)
         believed = F.pad(believed, (0, len(self.emotions) - len(earlier.emotions)))
 
