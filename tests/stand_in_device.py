@@ -21,7 +21,9 @@ def _is_there(tensor):
 
 
 def _tensors(*values):
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor) and not leaf.is_meta]
+    """Those that have a storage."""
+    leaves = (leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor))
+    return [leaf for leaf in leaves if not (leaf.is_meta or torch._C._functorch.is_batchedtensor(leaf))]
 
 
 def _placed(result):
@@ -69,11 +71,13 @@ class StandIn(TorchFunctionMode):
 
     def _attribute(self, getter, tensor):
         value, name = getter(tensor), getter.__self__.__name__
-        if tensor.is_meta or not _is_there(tensor):
+        if not _tensors(tensor) or not _is_there(tensor):
             return value
         return {"device": DEVICE, "is_cpu": False}.get(name, _placed(value))
 
     def _moved(self, tensor, arguments, options):
+        if not _tensors(tensor):
+            return tensor
         given = [*arguments, *options.values()]
         devices = [device for device in map(_named_device, given) if device is not None]
         dtypes = [getattr(value, "dtype", value) for value in given if isinstance(value, torch.dtype | torch.Tensor)]

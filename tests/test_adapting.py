@@ -50,11 +50,11 @@ def test_emotions_under_new_names_are_learned_with_their_causes():
 def test_a_few_labels_move_their_own_lines_and_leave_the_rest():
     lines = [row | {"emotion": "", "causes": "", "spans": ""} for row in read_rows() if row["split"] == "test"]
     before = chances("model")
-    labelled = np.argsort([line["anger"] for line in before])[15:17].tolist()
+    labelled = np.argsort([line["anger"] for line in before])[-10:-8].tolist()
     for at in labelled:
         lines[at]["emotion"] = "anger"
     assert "2 labels" in run(*ADAPT, write_rows("t.csv", lines)).stderr
-    gains = np.log([new["anger"] / old["anger"] for old, new in zip(before, chances("adapted"))])
+    gains = np.array([new["anger"] - old["anger"] for old, new in zip(before, chances("adapted"))])
     assert gains[labelled].min() > max(0, np.median(gains))
     assert np.mean(np.array(likeliest("model")) == likeliest("adapted")) > 0.85
 

@@ -76,11 +76,12 @@ def test_an_adapter_gives_the_features_that_it_was_tuned_with_and_can_be_tuned_f
 def test_tuning_never_fetches_kernels_from_the_hub(sample, tiny, monkeypatch):
     """transformers would, on a GPU, as soon as a model whose `use_kernels` is set is put to training."""
     train, seen = transformers.PreTrainedModel.train, []
-    monkeypatch.setattr(
-        transformers.PreTrainedModel,
-        "train",
-        lambda self, mode=True: seen.append(self.use_kernels) or train(self, mode),
-    )
+
+    def watched(model, mode=True):
+        seen.append(model.use_kernels)
+        return train(model, mode)
+
+    monkeypatch.setattr(transformers.PreTrainedModel, "train", watched)
     run("tune-encoder", "features.h5", "--encoder", tiny("deberta"), "--epochs", 1)
     assert seen
     assert not any(seen)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import suppress
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -43,6 +43,12 @@ class Checkpoint:
     def weight_files(self) -> list[Path]:
         return _matching(self.folder, _SAFETENSORS) or _matching(self.folder, _PYTORCH)
 
+    def has_all_weights(self) -> bool:
+        """A download that was cut off may have left some shards of several."""
+        files = self.weight_files()
+        shards = re.search(r"-of-(\d+)\.", files[0].name) if files else None
+        return len(files) >= (int(shards[1]) if shards else 1)
+
 
 def fetch(name: str, revision: str = "", weights: bool = True) -> Checkpoint:
     """Find or download a checkpoint. Offline, the cached copy serves."""
@@ -50,9 +56,7 @@ def fetch(name: str, revision: str = "", weights: bool = True) -> Checkpoint:
         return _in_folder(Path(os.path.abspath(name)), revision)
     if name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"{name}: there is no such model folder. Give its present path, or a hub id.")
-    # A pinned revision that is in the cache needs no network, which a compute node would wait for in vain.
-    folder = _from_hub(name, revision, weights, offline=True) if revision else None
-    folder = folder or _from_hub(name, revision, weights, offline=False)
+    folder = _in_cache(name, revision, weights) or _from_hub(name, revision, weights)
     if folder is None:
         raise InputError(f'"{name}" has no PyTorch or safetensors weights. Choose another model.')
     return Checkpoint(name, folder, folder.name)
@@ -79,24 +83,28 @@ def _digest_at(file: Path, size: int, changed: int) -> str:
     return file_digest(file)
 
 
-def _from_hub(name: str, revision: str, with_weights: bool, offline: bool) -> Path | None:
+def _in_cache(name: str, revision: str, with_weights: bool) -> Path | None:
+    """A pinned revision needs no network, which a compute node would wait for in vain."""
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json", revision=revision) if revision else None
+    if not isinstance(config, str):
+        return None
+    checkpoint = Checkpoint(name, Path(config).parent, revision)
+    return checkpoint.folder if not with_weights or checkpoint.has_all_weights() else None
+
+
+def _from_hub(name: str, revision: str, with_weights: bool) -> Path | None:
     from huggingface_hub import snapshot_download
 
     for weights in (_SAFETENSORS, _PYTORCH) if with_weights else ((),):
         wanted = [*SETTINGS_FILES, *weights]
         try:
-            with suppress(*([FileNotFoundError] if offline else [])):
-                place = snapshot_download(
-                    name,
-                    revision=revision or None,
-                    allow_patterns=wanted,
-                    ignore_patterns="*/*",
-                    local_files_only=offline,
-                )
-                if not with_weights or _matching(Path(place), weights):
-                    return Path(place)
+            place = snapshot_download(name, revision=revision or None, allow_patterns=wanted, ignore_patterns="*/*")
         except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's errors
             raise InputError(f'Could not get the model "{name}"{_advice(name, error)}') from None
+        if not with_weights or _matching(Path(place), weights):
+            return Path(place)
     return None
 
 
