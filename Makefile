@@ -6,11 +6,14 @@ INSTALLED := $(VENV)/installed
 # A folder from fetch-ecf. It is downloaded if it is not there; FROM names a mirror or a local copy.
 CORPUS ?= runs/corpus
 RUN ?= runs/ecf
+# RECCON, GoEmotions and XED are downloaded too; OTHERS_FROM names a copy with reccon/, goemotions/ and xed/ in it.
+OTHERS := runs/corpora
+MIRROR := $(if $(OTHERS_FROM),--from "$(OTHERS_FROM)")
 FEATURES := $(RUN)/features.h5
 CLIPS := $(if $(MEDIA),--media "$(MEDIA)")
 TRAINING := $(addprefix --train-on ,$(TRAIN_ON))
 
-.PHONY: demo test test-all lint corpus ecf papers best ready bench
+.PHONY: demo test test-all lint corpus ecf papers best ready reccon bench
 
 demo: $(INSTALLED)
 	$(BIN)/python -m emocause.cli.demo runs/demo
@@ -80,10 +83,32 @@ best: corpus
 		done; \
 	done
 
-# The model that predict-pairs uses when it is given none.
+# The model that predict-pairs uses when it is given none. Its adapter learns from single lines, then from conversations.
+READY := runs/ready
+RECCON := $(OTHERS)/reccon/dailydialog
+TUNE := $(BIN)/tune-encoder $(READY)/tuning.h5 --train-on lines --train-on reccon
 ready: corpus
-	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text
-	$(BIN)/fit-stages $(FEATURES) -o pipeline/ready --use text
+	$(BIN)/python tools/ready_corpus.py "$(CORPUS)" $(OTHERS) $(MIRROR)
+	$(BIN)/extract-features "$(CORPUS)"/Subtask_2_train.json "$(CORPUS)"/Subtask_2_dev.json \
+		reccon=$(RECCON)_train.json $(RECCON)_valid.json lines=$(OTHERS)/lines.json statements=$(OTHERS)/statements.json \
+		-o $(READY)/tuning.h5 --modality text --encoder $(LARGE) --prepare
+	$(TUNE) -o $(READY)/first --encoder $(LARGE) --rank 16 --top-layer 22 --layers 16 --epochs 1 --batch-size 22 \
+		--share lines=0.8 --share reccon=0.15
+	$(TUNE) -o $(READY)/second --encoder $(READY)/first --batch-size 10 --train-on train --train-on statements \
+		--share reccon=0.6 --share lines=0.06
+	$(BIN)/extract-features "$(CORPUS)"/Subtask_?_train.json "$(CORPUS)"/Subtask_?_dev.json \
+		$(RECCON)_train.json $(RECCON)_valid.json dev=$(OTHERS)/rewritten.json \
+		-o $(READY)/features.h5 --modality text --encoder $(READY)/second
+	$(BIN)/fit-stages $(READY)/features.h5 -o pipeline/ready
+
+# RECCON's DailyDialog test: pairs, and then causal emotion entailment. MODEL=folder scores another than the ready one.
+PREDICT_RECCON := $(BIN)/predict-pairs $(RECCON)_test.json $(if $(MODEL),--model "$(MODEL)")
+reccon: $(INSTALLED)
+	$(BIN)/python tools/fetch_reccon.py $(OTHERS)/reccon $(MIRROR)
+	$(PREDICT_RECCON) -o runs/reccon/pairs.json
+	$(BIN)/score-pairs $(RECCON)_test.json runs/reccon/pairs.json
+	$(PREDICT_RECCON) --given-emotions -o runs/reccon/given.json
+	$(BIN)/score-pairs $(RECCON)_test.json runs/reccon/given.json
 
 # FOOTAGE is any short real video with sound. ONLY="text whisper" picks cases.
 bench: corpus
