@@ -13,7 +13,7 @@ FEATURES := $(RUN)/features.h5
 CLIPS := $(if $(MEDIA),--media "$(MEDIA)")
 TRAINING := $(addprefix --train-on ,$(TRAIN_ON))
 
-.PHONY: demo test test-all lint corpus ecf papers best ready reccon bench
+.PHONY: demo test test-all lint corpus ecf papers best ready reccon bench gpu-check
 
 demo: $(INSTALLED)
 	$(BIN)/python -m emocause.cli.demo runs/demo
@@ -114,3 +114,6 @@ reccon: $(INSTALLED)
 bench: corpus
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m bench --corpus "$(CORPUS)" $(if $(FOOTAGE),--footage "$(FOOTAGE)") $(ONLY)
+
+gpu-check: $(INSTALLED)
+	$(BIN)/python -m bench.gpu_check

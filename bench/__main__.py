@@ -1,18 +1,25 @@
+import os
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from bench import commands
-from bench.extraction import Case, compare, compare_decoding
-from bench.inputs import long_recording, meld_like_clips, random_checkpoint, typical_lengths
-from bench.measure import apart, matrix_rate
+from bench import commands, delivery
+from bench.extraction import HEADER, Case, compare, compare_decoding
+from bench.inputs import long_recording, meld_like_clips, typical_lengths
+from bench.measure import apart, busy_core, matrix_rate
+from bench.random_models import random_checkpoint
 from emocause.data.corpus import rows
 from emocause.data.readers import read_corpus
 from emocause.eval.tables import table
 from emocause.extract.catalogue import DEFAULTS, make_recipe
 
 ENCODERS = ("text", "wavlm", "whisper", "mvitv2", "dinov2")
-CASES = (*ENCODERS, "decoding", "training", "width", "tenfold", "episode")
+CASES = (*ENCODERS, "decoding", "delivery", "training", "tuning", "width", "tenfold", "episode")
+RIVALS = ("plain loop", "OpenVINO", "ONNX Runtime", "torch.compile")
+TEXT_RIVALS = (*RIVALS, "CTranslate2", "CTranslate2, int8", "sentence-transformers")
+AS_A_LAPTOP = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 CLIPS = 12
 EPISODE_SECONDS = 22 * 60
 SCRATCH = Path("runs/bench")
@@ -21,15 +28,16 @@ PATH = click.Path(exists=True, path_type=Path)
 
 def _case(name: str, lines: list[str], clips: list[str]) -> Case:
     if name == "text":
-        return Case("roberta-base, alone", make_recipe("text", DEFAULTS["text"], "lastresort"), lines[::14], 14, 10)
+        recipe = make_recipe("text", DEFAULTS["text"], "lastresort")
+        return Case("roberta-base, alone", recipe, lines[::14], 5, TEXT_RIVALS, rival_repeats=2)
     if name == "whisper":
-        return Case("whisper-small", make_recipe("audio", DEFAULTS["audio"]), clips, 20, 20)
+        return Case("whisper-small", make_recipe("audio", DEFAULTS["audio"]), clips, 20, RIVALS)
     if name == "dinov2":
-        return Case("dinov2-small", make_recipe("video", DEFAULTS["video"]), clips, 5, 3)
+        return Case("dinov2-small", make_recipe("video", DEFAULTS["video"]), clips, 5, RIVALS)
     folder = str(apart(random_checkpoint, name, SCRATCH))
     if name == "wavlm":
-        return Case("WavLM-base", make_recipe("audio", folder, "lastresort"), clips, 20, 4)
-    return Case("MViTv2-S", make_recipe("video", folder, "lastresort"), clips, 5, 4)
+        return Case("WavLM-base", make_recipe("audio", folder, "lastresort"), clips, 20, ["plain loop"])
+    return Case("MViTv2-S", make_recipe("video", folder, "lastresort"), clips, 5, ["plain loop"])
 
 
 @click.command(context_settings={"show_default": True})
@@ -38,26 +46,39 @@ def _case(name: str, lines: list[str], clips: list[str]) -> Case:
 @click.option(
     "--footage", type=PATH, default="data/sample/clips/kitchen.mp4", help="A real video with sound is fairer."
 )
-@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="cuda also checks against the CPU.")
-def main(only: tuple[str, ...], corpus: Path, footage: Path, device: str) -> None:
-    """Time emocause beside the loops that people write. Once the models are cached it needs no network."""
+@click.option("--rival", "rivals", multiple=True, type=click.Choice([*TEXT_RIVALS, "none"]), help="[default: all]")
+@click.option(
+    "--cpu",
+    type=click.Choice(["as it is", "laptop", "busy"]),
+    default="as it is",
+    help="laptop holds torch and oneDNN to AVX2 and fp32. busy runs a process that takes a core.",
+)
+def main(only: tuple[str, ...], corpus: Path, footage: Path, rivals: tuple[str, ...], cpu: str) -> None:
+    """Time emocause beside its rivals, on the CPU. Once the models are cached it needs no network."""
+    os.environ.update(AS_A_LAPTOP if cpu == "laptop" else {})
     chosen, conversations = only or CASES, read_corpus([corpus])
     lines = [u.text for _, u in rows(conversations)]
     clips = list(map(str, meld_like_clips(footage, typical_lengths(conversations, CLIPS), SCRATCH)))
-    rate = apart(matrix_rate, device)
+    rate = apart(matrix_rate, "cpu")
     print(f"Footage: {footage}. Matrix products peak at {rate / 1e9:,.0f} GFLOP/s.", flush=True)
-    compared = [
-        line for name in ENCODERS if name in chosen for line in compare(_case(name, lines, clips), device, rate)
-    ]
-    compared += compare_decoding(_case("dinov2", lines, clips)) if "decoding" in chosen else []
+    compared = []
+    with busy_core() if cpu == "busy" else nullcontext():
+        for case in (_case(name, lines, clips) for name in ENCODERS if name in chosen):
+            asked = [name for name in case.rivals if name in rivals or not rivals]
+            compared += compare(replace(case, rivals=asked), "cpu", rate)
+    if "decoding" in chosen:
+        compared += compare_decoding(_case("dinov2", lines, clips))
     if compared:
-        print(table(["work", "by", "ms each", "peak MB", "we are faster by", "goal"], compared), flush=True)
-    whole = commands.training(corpus, device) if "training" in chosen else []
-    whole += commands.width(conversations, device) if "width" in chosen else []
-    whole += commands.tenfold(conversations, device) if "tenfold" in chosen else []
+        print(table(HEADER, compared), flush=True)
+    if "delivery" in chosen:
+        print(table(delivery.HEADER, delivery.delivery()), flush=True)
+    whole = []
+    for name in ("training", "tuning", "width", "tenfold"):
+        if name in chosen:
+            whole += getattr(commands, name)(conversations)
     if "episode" in chosen:
         recording = long_recording(Path(clips[-1]), EPISODE_SECONDS, SCRATCH / "episode.mp4")
-        whole += commands.episode(recording, EPISODE_SECONDS, device)
+        whole += commands.episode(recording, EPISODE_SECONDS)
     if whole:
         print(table(["command", "seconds", "peak MB"], whole))
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.measure import apart, timed
+from bench.measure import apart, busy_core, timed
 from emocause.data import official
-from emocause.data.corpus import Conversation, rows
+from emocause.data.corpus import Conversation, rows, splits
 from emocause.data.storage.index import read_index
 from emocause.data.storage.preprocessing import FRAMES
 from emocause.pipeline.importing import import_features
@@ -23,11 +23,12 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}
 
 
-def run(title: str, command: str, *arguments: object, log: Path | None = None) -> list[str]:
+def run(title: str, command: str, *arguments: object, log: Path | None = None, **environment: str) -> list[str]:
     started = time.perf_counter()
     words = [str(Path(sysconfig.get_path("scripts"), command)), *map(str, arguments)]
     with open(log or os.devnull, "w") as stderr:
-        _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=stderr).pid, 0)
+        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=stderr, env=os.environ | environment)
+        _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, words
     line = [title, f"{time.perf_counter() - started:.2f}", f"{usage.ru_maxrss / 1024:.0f}"]
     print(*line, sep=" | ", flush=True)
@@ -42,13 +43,37 @@ def _add_random_media_stores(path: Path) -> None:
         import_features(path, path.with_name("noise.npy"), name=modality, modality=modality)
 
 
-def training(corpus: Path, device: str) -> list[list[str]]:
+def _write_splits(conversations: Sequence[Conversation], folder: Path) -> Path:
+    folder.mkdir()
+    for split in splits(conversations):
+        members = [c for c in conversations if c.split == split]
+        (folder / f"{split}.json").write_text(official.dumps(members, 1, gold=True), "utf-8")
+    return folder
+
+
+def tuning(conversations: Sequence[Conversation]) -> list[list[str]]:
+    """One epoch on an eighth of train."""
     with tempfile.TemporaryDirectory() as folder:
-        index, options = Path(folder, "features.h5"), ["-o", Path(folder, "model"), "--device", device]
-        lines = [run("extract-features, ECF's text", "extract-features", corpus, "-o", index, "--device", device)]
+        corpus, index = _write_splits(conversations[::8], Path(folder, "corpus")), Path(folder, "features.h5")
+        run("", "extract-features", corpus, "-o", index, "--prepare")
+        options = [index, "--encoder", "FacebookAI/roberta-large", "--epochs", 1, "-o"]
+        return [
+            run("tune-encoder, roberta-large", "tune-encoder", *options, Path(folder, "whole")),
+            run("the same, with --rank 16", "tune-encoder", *options, Path(folder, "adapter"), "--rank", 16),
+        ]
+
+
+def training(conversations: Sequence[Conversation]) -> list[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = _write_splits(conversations, Path(folder, "corpus"))
+        index, options = Path(folder, "features.h5"), ["-o", Path(folder, "model")]
+        lines = [run("extract-features, ECF's text", "extract-features", corpus, "-o", index)]
         lines.append(run("the same again, with nothing to do", "extract-features", corpus, "-o", index))
         _add_random_media_stores(index)
         lines.append(run("fit-stages, ECF, three modalities and spans", "fit-stages", index, *options))
+        with busy_core():
+            lines.append(run("the same, beside a busy process", "fit-stages", index, *options))
+            lines.append(run("the same, with one thread", "fit-stages", index, *options, OMP_NUM_THREADS="1"))
         paper, log = ["--system", "bilstm", "--paper-settings", "--epochs", 1], Path(folder, "log")
         lines.append(
             run("fit-stages, bilstm with --paper-settings, one epoch", "fit-stages", index, *options, *paper, log=log)
@@ -58,26 +83,31 @@ def training(corpus: Path, device: str) -> list[list[str]]:
         return [*lines, ["the same, scaled up to its 60, 40 and 40 epochs", f"{whole:.0f}", ""]]
 
 
-def _api_seconds(device: str) -> float:
+def _api_seconds() -> float:
     from emocause.pipeline.api import Predictor
 
     model, turns = (
-        Predictor(device=device),
+        Predictor(),
         [("Ana", "I cannot believe that you sold my bicycle!"), ("Ben", "I am sorry.")] * 5,
     )
     return min(timed(lambda: model.predict(turns)).seconds for _ in range(5))
 
 
-def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
-    lines = [run("predict-pairs --help", "predict-pairs", "--help")]
+def width(corpus: Sequence[Conversation]) -> list[list[str]]:
+    lines = [
+        run("predict-pairs --help", "predict-pairs", "--help"),
+        run("import torch", "python", "-c", "import torch"),
+    ]
     said = [f"{u.speaker}: {u.text}" for _, u in rows(corpus)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for count in (10, 500, 2000):
             (folder / "chat.txt").write_text("\n".join(said[:count]), "utf-8")
             title = f"predict-pairs, one conversation of {count:,} utterances"
-            lines.append(run(title, "predict-pairs", folder / "chat.txt", "--device", device))
-        lines.append(["Predictor.predict, 10 utterances, once loaded", f"{apart(_api_seconds, device):.2f}", ""])
+            lines.append(run(title, "predict-pairs", folder / "chat.txt"))
+        (folder / "long.txt").write_text(f"Ana: {' '.join(u.text for _, u in rows(corpus))[:20_000]}", "utf-8")
+        lines.append(run("predict-pairs, one utterance of 20,000 characters", "predict-pairs", folder / "long.txt"))
+        lines.append(["Predictor.predict, 10 utterances, once loaded", f"{apart(_api_seconds):.2f}", ""])
         for times in (1, 10):
             copies = _copies(corpus, times)
             (folder / "gold.json").write_text(official.dumps(copies, 1, gold=True), "utf-8")
@@ -86,7 +116,7 @@ def width(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
     return lines
 
 
-def tenfold(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
+def tenfold(corpus: Sequence[Conversation]) -> list[list[str]]:
     """With a small encoder, so that whatever grows faster than the input would show."""
     lines = []
     for times in (1, 10):
@@ -99,7 +129,7 @@ def tenfold(corpus: Sequence[Conversation], device: str) -> list[list[str]]:
                 "predict-pairs": [index, "--model", model],
             }
             for command, arguments in steps.items():
-                lines.append(run(f"{command}, {times} × ECF, MiniLM", command, *arguments, "--device", device))
+                lines.append(run(f"{command}, {times} × ECF, MiniLM", command, *arguments))
     return lines
 
 
@@ -107,7 +137,7 @@ def _copies(corpus: Sequence[Conversation], times: int) -> list[Conversation]:
     return [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
 
 
-def episode(recording: Path, seconds: float, device: str) -> list[list[str]]:
+def episode(recording: Path, seconds: float) -> list[list[str]]:
     """As many cuts as ECF takes from an episode, and then three times as many."""
     lines = []
     for cuts in (60, 180):
@@ -118,5 +148,5 @@ def episode(recording: Path, seconds: float, device: str) -> list[list[str]]:
                 "media,start,end\n" + "".join(f"{recording.absolute()},{t:.2f},{t + 3.2:.2f}\n" for t in starts)
             )
             title = f"extract-features, audio and video, {cuts} cuts of a {seconds / 60:.0f}-minute episode"
-            lines.append(run(title, "extract-features", table, "-o", Path(folder, "features.h5"), "--device", device))
+            lines.append(run(title, "extract-features", table, "-o", Path(folder, "features.h5")))
     return lines

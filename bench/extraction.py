@@ -1,6 +1,6 @@
-"""Our extraction beside the baselines, with the same encoder, layers and input.
+"""Our extraction beside its rivals, with the same encoder, layers and input.
 
-Neither side's time includes imports or loading the model. Ours includes starting the decode workers and
+Neither side's time includes imports, or loading or compiling the model. Ours includes starting the decode workers and
 writing the store. So that those show at their true share, ours reads the input several times over.
 """
 
@@ -25,6 +25,10 @@ from emocause.extract.media.clips import ClipReader
 from emocause.runtime.files import file_digest
 from emocause.runtime.process import take_over
 
+TOLERANCE = 0.98
+HEADER = ["work", "by", "ms each", "peak MB", "worst cosine", "we are faster by"]
+_CONVERSATION = 10  # utterances, as in ECF
+
 
 @dataclass(frozen=True)
 class Case:
@@ -32,15 +36,23 @@ class Case:
     recipe: Recipe
     inputs: Sequence[str]  # lines of text, or paths of clips
     repeats: int
-    target: float
+    rivals: Sequence[str]  # "plain loop", "sentence-transformers", or keys of `rivals.RUNTIMES`
+    rival_repeats: int = 1
+
+
+def worst_cosine(exact: np.ndarray, quick: np.ndarray) -> float:
+    """Over the rows, after subtracting their mean."""
+    a, b = ((x - exact.mean(0)).reshape(len(x), -1) for x in (exact, quick))
+    return float(((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)).min())
 
 
 def _corpus(case: Case) -> tuple[Conversation, ...]:
     if case.recipe.modality == "text":
-        lines = tuple(Utterance(str(at), text=text) for at, text in enumerate(case.inputs))
+        lines = [Utterance(str(at), "AB"[at % 2], text) for at, text in enumerate(case.inputs)]
     else:
-        lines = tuple(Utterance(str(at), clip=Clip(p, digest=file_digest(p))) for at, p in enumerate(case.inputs))
-    return (Conversation("test", "all", lines),)
+        lines = [Utterance(str(at), clip=Clip(p, digest=file_digest(p))) for at, p in enumerate(case.inputs)]
+    starts = range(0, len(lines), _CONVERSATION)
+    return tuple(Conversation("test", str(at), tuple(lines[at : at + _CONVERSATION])) for at in starts)
 
 
 def _repeated(case: Case, folder: str) -> Case:
@@ -54,7 +66,7 @@ def _repeated(case: Case, folder: str) -> Case:
 
 
 def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, float, np.ndarray]:
-    """The timing, the FLOPs of one reading of the input, and its features."""
+    """The timing, the FLOPs of one reading of the input where they are counted, and its features."""
     take_over()
     from emocause.runtime.devices import runtimes
 
@@ -66,6 +78,8 @@ def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, flo
         store = open_store(files.index, "store")
         assert store.good.all()
         features = store.features(slice(len(case.inputs)))
+    if precision != "auto" or case.recipe.context != "utterance":
+        return timing, 0, features
     given: Sequence[Any] = case.inputs
     if case.recipe.modality != "text":
         read = ClipReader(case.recipe.settings(PictureSettings) if case.recipe.modality == "video" else None)
@@ -73,59 +87,50 @@ def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, flo
     return timing, count_flops(lambda: loaded.encode(given)), features
 
 
-def _baseline(case: Case, kind: str, device: str, reduced: bool) -> Timing:
-    import torch
+def _rival(case: Case, name: str, device: str, precision: str = "auto") -> tuple[Timing, np.ndarray | None]:
+    """Timed after one reading of the input, in which a runtime compiles for each shape."""
     import transformers
 
-    from bench import baselines
-    from emocause.runtime.devices import Runtime, native_precision
+    from bench import baselines, rivals
+    from bench.pipelines import PIPELINES
+    from emocause.runtime.devices import runtimes
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    place = torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
-    loop = getattr(baselines, kind)(case.recipe, Runtime(place, native_precision(place) if reduced else "fp32"))
-    loop(case.inputs[:1])
-    return timed(lambda: loop(case.inputs))
+    if name in ("plain loop", "sentence-transformers"):
+        build = baselines.sentences if name == "sentence-transformers" else getattr(baselines, case.recipe.modality)
+        loop = build(case.recipe, runtimes(device, "fp32")[0])
+        loop(case.inputs[:1])
+        return timed(lambda: loop([*case.inputs] * case.rival_repeats)), None
+    pipeline = PIPELINES[case.recipe.modality](case.recipe, on_gpu=name == "DataLoader")
+    example = next(pipeline.batches(pipeline.groups(case.inputs)[0]))
+    work = rivals.RUNTIMES.get(name, rivals.eager)(pipeline, example, runtimes(device, precision)[0])
+    features = np.concatenate(work(case.inputs))
+    if case.recipe.modality == "video":
+        features = features.reshape(len(case.inputs), -1)
+    return timed(lambda: name == "eager" or work([*case.inputs] * case.rival_repeats)), features
 
 
 def compare(case: Case, device: str, rate: float) -> list[list[str]]:
-    """Rows of the table. On a GPU, first check the features against the CPU's."""
+    """Rows under `HEADER`. Each side's cosine is to its own features in fp32 on the CPU."""
     ours, flops, features = apart(_ours, case, device)
-    seconds = ours.seconds / case.repeats
-    if device != "cpu":
-        _check_against_cpu(case, device, features)
-    rivals = [
-        ("plain loop", case.recipe.modality, False, case.target),
-        ("with autocast", case.recipe.modality, True, 1.3),
-    ]
-    rivals += [("sentence-transformers", "sentences", False, 4)] if case.recipe.modality == "text" else []
-    each = 1000 / len(case.inputs)
-    lines = [
-        [
-            case.title,
-            "ours",
-            f"{seconds * each:.2f}",
-            f"{ours.megabytes:.0f}",
-            f"{flops / seconds / rate:.0%} of peak",
-            "",
-        ]
-    ]
-    for name, kind, reduced, target in rivals:
-        theirs = apart(_baseline, case, kind, device, reduced)
-        figures = f"{theirs.seconds * each:.2f}", f"{theirs.megabytes:.0f}", f"{theirs.seconds / seconds:.1f}×"
-        lines.append(["", name, *figures, f"{target:g}×"])
-        print(*lines[0][:5], *lines[-1][1:], sep=" | ", flush=True)
+    cosine = worst_cosine(apart(_ours, replace(case, repeats=1), "cpu", "fp32")[2], features)
+    seconds, each = ours.seconds / case.repeats, 1000 / len(case.inputs)
+    share = f"({flops / seconds / rate:.0%} of peak)" if flops else ""
+    lines = [[case.title, "ours", f"{seconds * each:.2f}", f"{ours.megabytes:.0f}", f"{cosine:.4f}", share]]
+    print(*lines[0], sep=" | ", flush=True)
+    exact = None
+    for name in case.rivals:
+        theirs, found = apart(_rival, case, name, device)
+        their_seconds, shown = theirs.seconds / case.rival_repeats, ""
+        if found is not None and name != "DataLoader":  # whose padding changes Whisper's features
+            exact = apart(_rival, case, "eager", "cpu", "fp32")[1] if exact is None else exact
+            assert exact is not None
+            shown = f"{(cosine := worst_cosine(exact, found)):.4f}{'' if cosine >= TOLERANCE else ', so it is out'}"
+        figures = f"{their_seconds * each:.2f}", f"{theirs.megabytes:.0f}", shown, f"{their_seconds / seconds:.2f}×"
+        lines.append(["", name, *figures])
+        print(*lines[-1], sep=" | ", flush=True)
     return lines
-
-
-def _check_against_cpu(case: Case, device: str, features: np.ndarray) -> None:
-    once = replace(case, repeats=1)
-    exact, on_gpu = (apart(_ours, once, place, "fp32")[2] for place in ("cpu", device))
-    a, b = ((x - exact.mean(0)).reshape(len(x), -1) for x in (exact, features))
-    cosine = ((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)).min()
-    error = np.abs(exact - on_gpu).max()
-    verdict = "fine" if error <= 1e-4 and cosine >= 0.98 else "OUT OF TOLERANCE"
-    print(f"{case.title}, against the CPU: fp32 differs by {error:.1e}, default has cosine {cosine:.4f}: {verdict}")
 
 
 def _decoding(case: Case, ours: bool) -> Timing:
@@ -139,5 +144,5 @@ def compare_decoding(case: Case) -> list[list[str]]:
     ours, theirs = (apart(_decoding, case, side).cpu_seconds * 1000 / len(case.inputs) for side in (True, False))
     return [
         ["16 frames, CPU time", "ours", f"{ours:.2f}", "", "", ""],
-        ["", "decord, then resize", f"{theirs:.2f}", "", f"{theirs / ours:.1f}×", "2×"],
+        ["", "decord, then resize", f"{theirs:.2f}", "", "", f"{theirs / ours:.2f}×"],
     ]

@@ -1,4 +1,4 @@
-"""What the benchmark runs on: clips made like MELD's, and models of which only the size matters."""
+"""What the benchmark runs on: clips made like MELD's, and a long recording."""
 
 import itertools
 from collections.abc import Sequence
@@ -51,24 +51,6 @@ def _write(path: Path, frames: Sequence[av.VideoFrame], speech: np.ndarray) -> N
         samples.rate, samples.pts = 48000, 0
         container.mux([*video.encode(), *audio.encode(samples), *audio.encode()])
     temporary.rename(path)
-
-
-def random_checkpoint(kind: str, folder: Path) -> Path:
-    """WavLM-base or MViTv2-S with seeded random weights, which take as long as trained ones."""
-    import timm
-    import torch
-    import transformers
-    from timm.models._hub import save_for_hf
-
-    folder = folder / kind
-    if not folder.exists():
-        torch.manual_seed(0)
-        if kind == "wavlm":
-            transformers.WavLMModel(transformers.WavLMConfig()).save_pretrained(folder)
-            transformers.Wav2Vec2FeatureExtractor(do_normalize=False).save_pretrained(folder)
-        else:
-            save_for_hf(timm.create_model("mvitv2_small.fb_in1k"), str(folder), safe_serialization=True)
-    return folder
 
 
 def long_recording(clip: Path, seconds: float, path: Path) -> Path:

@@ -30,7 +30,9 @@ def predicted(model: api.Predictor, gold: Sequence[Conversation], given_emotions
 
 def figures(model: api.Predictor, gold: Sequence[Conversation], with_given: bool = False) -> list[str]:
     found = predicted(model, gold)
-    tallies = score(gold, found, 2).tallies | (score(gold, found, 1).tallies if any(c.spans for c in gold) else {})
+    tallies = dict(score(gold, found, 2).tallies)
+    if any(c.spans for c in gold):
+        tallies.update(score(gold, found, 1).tallies)
     cells = [
         f"{tallies[name].weighted.f1:.3f}" if name in tallies else ""
         for name in ("emotion", "pairs", "strict", "proportional")
