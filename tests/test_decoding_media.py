@@ -200,6 +200,14 @@ def test_audio_may_change_its_layout_and_rate_within_a_file(suffix, codec, rates
         assert np.abs(np.fft.rfft(samples(whole.name, start, start + 1))).argmax() == hertz
 
 
+def test_a_sample_that_is_no_number_fails_only_the_cut_that_holds_it():
+    sound = tone(4)
+    sound[20000] = np.nan
+    write_media("a.wav", audio=sound, audio_codec="pcm_f32le")
+    assert samples("a.wav", 1.2, 1.3) == Undecoded("damaged audio")
+    assert samples("a.wav", 3, 4) == pytest.approx(sound[48000:])
+
+
 def test_tags_that_are_not_utf8_do_not_matter():
     with av.open(write_media("plain.mkv", 5, audio=tone(1))) as source, av.open("a.mkv", "w") as target:
         streams = [target.add_stream_from_template(stream) for stream in source.streams]

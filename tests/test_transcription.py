@@ -76,11 +76,20 @@ def test_characters_that_take_several_tokens_come_out_whole(said):
 
 @needs_shared
 def test_real_speech_of_over_thirty_seconds_is_read_whole():
-
     speech = ClipReader()(Clip(str(LIBRI)))
     found = cues(write_sound("a.wav", timeline(37, (0, speech), (13, speech), (26, speech))))
     assert " ".join(cue[3] for cue in found).count("I did not succeed in my design") == 3
     assert [cue[0] for cue in found if cue[3].startswith("It will")] == pytest.approx([0.5, 13.5, 26.5], abs=0.35)
+
+
+@needs_shared
+@pytest.mark.parametrize("gain", [1 / 300, 32768])
+def test_speech_that_is_very_faint_or_far_over_full_scale_is_read_whole(gain):
+    sound = gain * ClipReader()(Clip(str(LIBRI)))
+    sound[100] = 1  # a click
+    text = " ".join(cue[3] for cue in cues(write_sound("a.wav", sound, codec="pcm_f32le")))
+    assert "I did not succeed in my design" in text
+    assert "I have been unable" in text
 
 
 @pytest.mark.parametrize("sound", [np.zeros(48000), noise(3, 0.1), tone(3), music(6)], ids=range(4))

@@ -1,5 +1,6 @@
 """Finding speech and telling a call's channels from ordinary stereo."""
 
+import logging
 import subprocess
 import sys
 import tracemalloc
@@ -31,6 +32,14 @@ def pair():
     return first, second
 
 
+@pytest.fixture
+def warnings_logged(caplog, monkeypatch):
+    """A command that ran earlier has sent the log elsewhere."""
+    monkeypatch.setattr(logging.getLogger("emocause"), "handlers", [caplog.handler])
+    caplog.handler.setLevel(logging.WARNING)
+    return caplog
+
+
 def heard(left, right):
     found = voices(listen(Path(write_sound("a.wav", left + noise(SECONDS, 1e-3), right + noise(SECONDS, 1e-3, 1)))))
     return {
@@ -60,6 +69,29 @@ def test_ordinary_stereo_has_no_speakers(pair, kind):
         "wide music": (both + band, both + np.roll(band, RATE // 4)),
     }
     assert heard(*channels[kind])[0] == {"": ["first", "second", "both"]}
+
+
+def test_a_call_may_be_far_fainter_on_one_side(pair):
+    first, second = pair
+    near, far = voices(listen(Path(write_sound("a.wav", first * (np.arange(len(first)) < 3 * RATE), second / 1000))))
+    assert (near.spans[0][0] / RATE, far.spans[0][0] / RATE) == pytest.approx((0.5, 3.3), abs=0.3)
+
+
+def test_a_sample_that_is_no_number_is_reported_and_costs_no_speech_after_it(warnings_logged):
+    sound = timeline(4, (0.1, np.array([np.nan])), (2, spoken("Good morning.")))
+    (voice,) = voices(listen(Path(write_sound("a.wav", sound, codec="pcm_f32le"))))
+    assert voice.spans[0][0] / RATE == pytest.approx(2, abs=0.3)
+    assert "a.wav is damaged, first at 0 s" in warnings_logged.text
+
+
+@needs("ffmpeg")
+def test_audio_tracks_that_are_left_out_are_reported(warnings_logged):
+    write_sound("one.wav", np.zeros(RATE))
+    listen(Path("one.wav"))
+    assert not warnings_logged.text
+    subprocess.run(["ffmpeg", "-v", "error", "-i", "one.wav", "-map", "0", "-map", "0", "two.mka"], check=True)
+    listen(Path("two.mka"))
+    assert "two.mka has 2 audio tracks" in warnings_logged.text
 
 
 def test_a_recording_may_be_longer_than_any_utterance_and_is_never_held_whole(monkeypatch):

@@ -38,8 +38,8 @@ class Soundtrack:
         self._chunks = self._decode()
         self._held: deque[Chunk] = deque()
         self.channels = _channels(self._stream)  # of the file
-        self.stated_seconds = (self._container.duration or 0) / av.time_base
-        self.damage: list[float] = []  # when packets could not be decoded
+        self.others = len(self._container.streams.audio) - 1  # audio tracks that are not read
+        self.damage: list[float] = []  # when sound could not be decoded
         self.first = self.reached = 0
 
     def close(self) -> None:
@@ -70,8 +70,17 @@ class Soundtrack:
                 self.reached = position
             for frame in itertools.chain([opening], frames, [None]):
                 for chunk in resampler.resample(frame):
+                    values = self._finite(chunk.to_ndarray())
                     self.reached += chunk.samples
-                    yield self.reached - chunk.samples, chunk.to_ndarray()
+                    yield self.reached - chunk.samples, values
+
+    def _finite(self, values: np.ndarray) -> np.ndarray:
+        """A file of floats can hold NaN, and one of those spoils all that a model hears after it."""
+        finite = np.isfinite(values)
+        if finite.all():
+            return values
+        self.damage.append(self.reached / SAMPLE_RATE)
+        return np.where(finite, values, 0)
 
     def advance(self, low: int, high: int | None) -> bool:
         """Decode past `high`, and forget what lies before `low`. False if the track ends first."""

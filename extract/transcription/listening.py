@@ -1,4 +1,4 @@
-"""A first pass over a recording: how loud each channel is, and how likely to hold speech, 31 times a second."""
+"""How loud each channel of a recording is, and how likely to hold speech, 31 times a second."""
 
 import itertools
 import logging
@@ -19,14 +19,16 @@ from emocause.extract.media.container import BadClip
 from emocause.runtime.progress import progress
 
 FRAME = 512  # samples; what Silero VAD takes at 16 kHz
-_BLOCK_SECONDS = 32  # a whole number of frames
+_BLOCK_SECONDS = 8  # a whole number of frames
 _PADDING_MS = 150  # Silero is late at the start of a word, and early at its end
 _SHORTEST_PAUSE_MS = 300
 _SHORTEST_SPEECH_MS = 150  # as in "No."
 _LONGEST_SPAN_SECONDS = 60
-_SURE, _SURE_FRAMES = 0.9, 3  # a struck note can pass Silero's threshold of 0.5; even "Oh!" holds 0.9 for 11 frames
+_SURE, _SURE_FRAMES = 0.9, 5  # a struck note can pass 0.9 for three frames; even "Up" stays there for five
 _BESIDE = SAMPLE_RATE  # a doubtful span this near to sure speech is kept
 _QUIETEST = 1e-9  # power, so that digital silence has a level
+_USUAL_POWER = 0.03  # of loud speech: 15 dB below full scale
+_LOUDEST_FRAMES = 15  # half a second, so that a click does not set a recording's level
 Span = tuple[int, int]  # the first sample, and the one after the last
 log = logging.getLogger("emocause")
 
@@ -41,27 +43,46 @@ class Activity:
 
 def listen(recording: Path) -> Activity:
     with closing(Soundtrack(str(recording))) as track:
-        two_channels, stated = track.channels == 2, math.ceil(track.stated_seconds)
-    speech, power = [], []
-    with (
-        closing(Soundtrack(str(recording), "stereo" if two_channels else "mono")) as track,
-        progress(f"Finding speech in {recording.name}", stated, "seconds") as advance,
-        _silero() as silero,
-    ):
-        detector = silero.load_silero_vad()
-        for block in _blocks(track):
-            signals = np.vstack([block.mean(0), block]) if two_channels else block
-            frames = torch.from_numpy(signals).unflatten(1, (-1, FRAME))
-            speech.append(torch.cat([detector(frame, SAMPLE_RATE) for frame in frames.unbind(1)], 1).numpy())
-            power.append(frames.var(2).numpy())
-            step = min(stated, _BLOCK_SECONDS)
-            stated -= step
-            advance(step)
+        layout = "stereo" if track.channels == 2 else "mono"
+        if track.others:
+            log.warning("%s has %d audio tracks. Only the main one is transcribed.", recording, track.others + 1)
+    with closing(Soundtrack(str(recording), layout)) as track:
+        power = np.hstack([frames.var(2) for frames in _framed(track)])
         if track.damage:
             log.warning(
                 "%s is damaged, first at %.0f s. What cannot be decoded is silence.", recording, track.damage[0]
             )
-    return Activity(np.hstack(speech), 10 * np.log10(np.hstack(power) + _QUIETEST))
+    power += _QUIETEST
+    return Activity(_speech(recording, layout, power), 10 * np.log10(power))
+
+
+def _speech(recording: Path, layout: str, power: np.ndarray) -> np.ndarray:
+    """Silero misses speech that is very faint or very loud, so it hears each signal at a usual level."""
+    loud = np.sort(power)[:, -_LOUDEST_FRAMES:][:, 0]
+    gains = np.sqrt(_USUAL_POWER / loud)[:, None, None]
+    speech = []
+    with (
+        closing(Soundtrack(str(recording), layout)) as track,
+        progress(f"Finding speech in {recording.name}", _seconds(power.shape[1]), "seconds") as advance,
+        _silero() as silero,
+    ):
+        detector = silero.load_silero_vad()
+        for frames in _framed(track):
+            levelled = torch.from_numpy(gains * frames).unbind(1)
+            speech.append(torch.cat([detector(frame, SAMPLE_RATE) for frame in levelled], 1).numpy())
+            advance(_seconds(len(levelled)))
+    return np.hstack(speech)
+
+
+def _seconds(frames: int) -> int:
+    return math.ceil(frames * FRAME / SAMPLE_RATE)
+
+
+def _framed(track: Soundtrack) -> Iterator[np.ndarray]:
+    """[signals, frames, FRAME], a block at a time."""
+    for block in _blocks(track):
+        signals = np.vstack([block.mean(0), block]) if len(block) == 2 else block
+        yield signals.reshape(len(signals), -1, FRAME)
 
 
 def _blocks(track: Soundtrack) -> Iterator[np.ndarray]:

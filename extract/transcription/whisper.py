@@ -17,6 +17,7 @@ from emocause.runtime.errors import InputError
 
 _WINDOW = 30 * SAMPLE_RATE
 _ENOUGH_FOR_LANGUAGE = 10 * SAMPLE_RATE  # with less, Whisper's guess is poor, and the language before is kept
+_FAINTEST = 1e-4  # peak below which sound is not raised any further
 _DECODING = {
     # A window that loops or is improbable is sampled again, and the last try stands. With the usual 1.35, up to a
     # temperature of 1, someone who really says a thing three times comes out garbled.
@@ -51,7 +52,7 @@ class Whisper:
     def words(self, samples: np.ndarray, report: Callable[[float], None]) -> list[Word]:
         """In the language spoken. `report` is told now and then which share of the samples is done."""
         inputs = self._extractor(
-            samples,
+            samples / max(float(np.abs(samples).max()), _FAINTEST),  # its features depend on the level
             sampling_rate=SAMPLE_RATE,
             return_tensors="pt",
             return_attention_mask=True,
