@@ -19,7 +19,7 @@ from emocause.cli.extract_features import extraction_options
 @click.option("--memory", help="For each task, such as 8G.  [default: the cluster's]")
 @click.option("--time", default="2:00:00", help="A task that nears this limit saves and requeues itself.")
 @click.option("--sbatch", "options", multiple=True, help="Any other option, as in --sbatch=--account=lab.")
-@click.option("--system", type=common.SYSTEMS, default="joint")
+@common.system
 @common.train_on
 def main(**options: Any) -> None:
     """Write the index and fetch the weights here, then submit extraction, merging, fitting, predicting and scoring.

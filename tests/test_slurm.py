@@ -9,10 +9,11 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
-from support import ROOT, SAMPLE, assert_same_store, needs, refusal, run, wait_until
+from support import ROOT, SAMPLE, assert_same_store, needs, read_rows, refusal, run, run_json, wait_until, write_rows
 
-pytestmark = needs("slurmctld", "slurmd", "sbatch")
+pytestmark = [needs("slurmctld", "slurmd", "sbatch"), pytest.mark.slow]
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -119,6 +120,12 @@ def start_again(job):
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")
 
 
+def listens_for_preemption():
+    """Slurm lists a step before it runs, and until then a signal to it is lost."""
+    here = (p.info["cmdline"] or [] for p in psutil.process_iter(["cmdline", "cwd"]) if p.info["cwd"] == os.getcwd())
+    return any(words[1:] == ["365d"] for words in here)
+
+
 def test_an_array_with_a_requeue_ends_as_one_unsharded_run(tiny):
     recipe = ["--modality", "video", "--encoder", tiny("dinov2"), "--precision", "fp32"]
     run("extract-features", SAMPLE, *recipe, "-o", "whole/features.h5")
@@ -160,7 +167,7 @@ def test_a_preempted_task_saves_and_runs_again_and_the_chain_goes_on(partition):
     following = slurm(
         "sbatch", "--parsable", f"--dependency=afterok:{array}_0", "--kill-on-invalid-dep=yes", "--wrap=true"
     )
-    wait_until(lambda: os.path.exists("begun") and slurm("squeue", "-h", "--steps", "-o", "%j").count("await"), 60)
+    wait_until(lambda: os.path.exists("begun") and listens_for_preemption(), 60)
     urgent = slurm("sbatch", "--parsable", "--partition=urgent", "--cpus-per-task=2", "--wrap=true")
     start_again(f"{array}_0")
     assert os.path.exists("saved")
@@ -220,3 +227,33 @@ def test_a_refused_job_leaves_none_of_the_chain_in_the_queue():
     options = ["--partition=gpu", "--gpus=1", "--cpus=1", "--cpu-partition=gpu"]
     assert "this partition is for jobs with a GPU" in refusal("submit-slurm", SAMPLE, *LATER, *options)
     assert not slurm("squeue", "-h")
+
+
+def test_the_options_of_reading_and_extraction_reach_the_jobs(tiny):
+    text = ["--modality", "text", "--encoder", tiny("roberta")]
+    Path("old.csv").write_text("conversation,speaker,text,emotion\nold,Ana,Hello.,neutral\n")
+    run("extract-features", "old.csv", *text, "--spelling", "ecf")
+    Path("new.dat").write_text("conversation,speaker,words,emotion\nnew,Ana,I won!,glad\nnew,Ben,Did you?,neutral\n")
+    options = ["--format=table", "--column=text=words", "--emotion=glad=joy", "--replace", "--spelling=as given"]
+    later = ["--overwrite", "--shards=1", "--cpus=1", "--sbatch=--begin=now+1hour"]
+    printed = run("submit-slurm", "new.dat", *text, *options, *later).stdout
+    for job in re.findall(r"(\d+) (?:extract|merge)-text", printed):
+        _, program, *arguments = slurm("squeue", "-h", "-j", job, "-o", "%o").replace("TASK/", "0/").split()
+        run(Path(program).name, *arguments)
+    found = run_json("inspect-features", "features.h5", "--json")
+    assert found["splits"]["train"]["emotions"] == {"joy": 1, "neutral": 1}
+    store = found["stores"]["text"]
+    assert (store["state"], store["good"], store["recipe"]["preprocessing"]["spelling"]) == ("complete", 2, "as given")
+
+
+def test_a_corpus_without_labels_is_only_extracted_and_a_line_says_so():
+    write_rows("talks.csv", read_rows(), without=["emotion", "causes", "spans"])
+    result = run("submit-slurm", "talks.csv", *LATER, "--cpus=1")
+    assert result.stdout.split()[1::2] == ["extract-audio", "merge-audio"]
+    assert "No model will be fitted" in result.stderr
+
+
+@pytest.mark.parametrize(("time", "reason"), [("1:00", "under 4 minutes"), ("2h", "not a time"), ("", "not a time")])
+def test_a_time_limit_that_cannot_work_is_refused_before_anything_is_written(time, reason):
+    assert reason in refusal("submit-slurm", SAMPLE, *LATER, f"--time={time}")
+    assert not os.listdir()
