@@ -13,6 +13,7 @@ from emocause.extract.media.pictures import Frames
 from emocause.extract.media.workers import WorkerError, decode_all
 
 
+@pytest.mark.slow
 def test_a_decoder_that_hangs_or_crashes_fails_one_clip():
     def reader(clip):
         if clip.path == "hangs":

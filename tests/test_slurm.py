@@ -13,7 +13,7 @@ import psutil
 import pytest
 from support import ROOT, SAMPLE, assert_same_store, needs, read_rows, refusal, run, run_json, wait_until, write_rows
 
-pytestmark = [needs("slurmctld", "slurmd", "sbatch"), pytest.mark.slow]
+pytestmark = needs("slurmctld", "slurmd", "sbatch")
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -126,6 +126,7 @@ def listens_for_preemption():
     return any(words[1:] == ["365d"] for words in here)
 
 
+@pytest.mark.slow
 def test_an_array_with_a_requeue_ends_as_one_unsharded_run(tiny):
     recipe = ["--modality", "video", "--encoder", tiny("dinov2"), "--precision", "fp32"]
     run("extract-features", SAMPLE, *recipe, "-o", "whole/features.h5")
@@ -160,6 +161,7 @@ def test_a_cancelled_job_stays_cancelled_and_requeues_are_bounded(monkeypatch, r
     assert state(job) == end
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("partition", ["cancel-with-grace", "cancel-at-once", "requeue-with-grace", "requeue-at-once"])
 def test_a_preempted_task_saves_and_runs_again_and_the_chain_goes_on(partition):
     options = ["--parsable", "--array=0", "--cpus-per-task=2", f"--partition={partition}"]
@@ -175,6 +177,7 @@ def test_a_preempted_task_saves_and_runs_again_and_the_chain_goes_on(partition):
     assert [state(job) for job in (urgent, array, following)] == ["COMPLETED"] * 3
 
 
+@pytest.mark.slow
 def test_a_job_that_was_once_preempted_can_still_be_cancelled():
     options = ["--parsable", "--cpus-per-task=2", "--partition=cancel-at-once"]
     job = slurm("sbatch", *options, ROOT / "slurm/task.sbatch", "sh", "-c", "sleep 0.2; touch begun; exec sleep 100")

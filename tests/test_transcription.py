@@ -12,7 +12,8 @@ from made_media import tone, write_media
 from made_speech import music, noise, spoken, timeline, write_sound
 from support import SHARED, needs, needs_shared
 
-from emocause.data.corpus import Clip
+from emocause.data.corpus import UNKNOWN_SPEAKER, Clip, speaker_numbers
+from emocause.data.readers import read_corpus
 from emocause.extract.media.clips import ClipReader
 from emocause.extract.transcription import passages, transcript_of
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
@@ -56,6 +57,13 @@ def test_times_hold_across_music_silence_and_passages(monkeypatch):
     (first, second) = cues(write_media("talk.mp4", 2, audio=sound))
     assert (first[0], second[0]) == pytest.approx((8, 63.5), abs=0.35)
     assert (first[2:], second[2:]) == (("", "I am very angry."), ("", "Thank you very much."))
+
+
+@needs("espeak-ng")
+def test_the_same_sound_on_both_channels_is_read_back_with_unknown_speakers():
+    sound = timeline(5, (0.5, spoken("I am very angry.")), (2.8, spoken("I am sorry to hear that.", "en-us+f3")))
+    (conversation,) = read_corpus(transcript_of(write_sound(Path("a.wav"), sound, sound), Path(), model=TINY))
+    assert speaker_numbers(u.speaker for u in conversation.utterances) == [UNKNOWN_SPEAKER] * 2
 
 
 @needs("espeak-ng")
