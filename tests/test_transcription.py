@@ -12,7 +12,8 @@ from made_media import tone, write_media
 from made_speech import music, noise, spoken, timeline, write_sound
 from support import SHARED, needs, needs_shared
 
-from emocause.data.corpus import Clip
+from emocause.data.corpus import UNKNOWN_SPEAKER, Clip, speaker_numbers
+from emocause.data.readers import read_corpus
 from emocause.extract.media.clips import ClipReader
 from emocause.extract.transcription import passages, transcript_of
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
@@ -59,6 +60,13 @@ def test_times_hold_across_music_silence_and_passages(monkeypatch):
 
 
 @needs("espeak-ng")
+def test_the_same_sound_on_both_channels_is_read_back_with_unknown_speakers():
+    sound = timeline(5, (0.5, spoken("I am very angry.")), (2.8, spoken("I am sorry to hear that.", "en-us+f3")))
+    (conversation,) = read_corpus(transcript_of(write_sound(Path("a.wav"), sound, sound), Path(), model=TINY))
+    assert speaker_numbers(u.speaker for u in conversation.utterances) == [UNKNOWN_SPEAKER] * 2
+
+
+@needs("espeak-ng")
 def test_another_language_is_not_translated():
     found = cues(write_sound("a.wav", spoken("Guten Morgen. Ich bin heute sehr müde, und ich habe keine Zeit.", "de")))
     assert "ich bin" in " ".join(cue[3] for cue in found).lower()
@@ -76,11 +84,20 @@ def test_characters_that_take_several_tokens_come_out_whole(said):
 
 @needs_shared
 def test_real_speech_of_over_thirty_seconds_is_read_whole():
-
     speech = ClipReader()(Clip(str(LIBRI)))
     found = cues(write_sound("a.wav", timeline(37, (0, speech), (13, speech), (26, speech))))
     assert " ".join(cue[3] for cue in found).count("I did not succeed in my design") == 3
     assert [cue[0] for cue in found if cue[3].startswith("It will")] == pytest.approx([0.5, 13.5, 26.5], abs=0.35)
+
+
+@needs_shared
+@pytest.mark.parametrize("gain", [1 / 300, 32768])
+def test_speech_that_is_very_faint_or_far_over_full_scale_is_read_whole(gain):
+    sound = gain * ClipReader()(Clip(str(LIBRI)))
+    sound[100] = 1  # a click
+    text = " ".join(cue[3] for cue in cues(write_sound("a.wav", sound, codec="pcm_f32le")))
+    assert "I did not succeed in my design" in text
+    assert "I have been unable" in text
 
 
 @pytest.mark.parametrize("sound", [np.zeros(48000), noise(3, 0.1), tone(3), music(6)], ids=range(4))
