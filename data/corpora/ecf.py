@@ -1,35 +1,24 @@
 """Downloading ECF (Wang, Ding, Xia, Li and Yu, 2023; GPL-3.0, research use only) and arranging it by split."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import requests
-
 from emocause.data import official
+from emocause.data.corpora.download import Pinned, download, download_if_there, on_github
 from emocause.data.merge import merge
 from emocause.data.readers import read_corpus
-from emocause.runtime.errors import InputError
 from emocause.runtime.files import write_file
 
 log = logging.getLogger("emocause")
 
-_MECPE = "https://raw.githubusercontent.com/NUSTM/MECPE/359c97c74416aecd6b9e62738db10a37b4aa0104/data"
-_ECAC = "https://raw.githubusercontent.com/NUSTM/SemEval-2024_ECAC/f6054366e358a9803fcd1ab92ae9921132816eb5/data"
+_MECPE = on_github("NUSTM/MECPE", "359c97c74416aecd6b9e62738db10a37b4aa0104", "data")
+_ECAC = on_github("NUSTM/SemEval-2024_ECAC", "f6054366e358a9803fcd1ab92ae9921132816eb5", "data")
 MELD_MAP = "all_data_pair_ECFvsMELD.txt"
 SPANS = "Subtask_1_train.json"
 OFFICIAL = ("Subtask_1_test.json", "Subtask_2_test.json")
-
-
-@dataclass(frozen=True)
-class Pinned:
-    home: str
-    sha256: str
-
-
 FILES = {
     "train.txt": Pinned(_MECPE, "67b69faf38d67fb1a794aa44b564b371bdfcc338e7bead845668dbacab0cc1e1"),
     "dev.txt": Pinned(_MECPE, "59a4e7a8b765438cc2006e594b901abf9c26dc76c758a9ba7aa9ab14e0130c7e"),
@@ -46,14 +35,12 @@ def fetch_ecf(folder: Path, mirror: str | None = None, files: Mapping[str, Pinne
 
     `mirror` is a URL or folder that holds the files side by side. It may lack the official test set.
     """
-    if mirror and not _is_url(mirror) and not Path(mirror).is_dir():
-        raise InputError(f"--from {mirror}: this is neither a folder nor an http(s) URL.")
     downloads = folder / "downloads"
     missing = []
     for name, pinned in files.items():
-        if not _obtain(name, mirror or pinned.home, pinned.sha256, downloads / name):
-            if not (mirror and name in OFFICIAL):
-                raise InputError(f"{mirror or pinned.home} has no {name}. Set --from to a copy that does.")
+        if not (mirror and name in OFFICIAL):
+            download(name, pinned, downloads / name, mirror)
+        elif not download_if_there(name, pinned, downloads / name, mirror):
             missing.append(name)
 
     spans = {str(item["conversation_ID"]): item for item in json.loads((downloads / SPANS).read_bytes())}
@@ -79,35 +66,3 @@ def fetch_ecf(folder: Path, mirror: str | None = None, files: Mapping[str, Pinne
     for name in OFFICIAL:
         write_file(folder / name.replace("test", "official"), (downloads / name).read_bytes())
     return ["train", "dev", "test", "official"]
-
-
-def _is_url(place: str) -> bool:
-    return place.startswith(("http://", "https://"))
-
-
-def _obtain(name: str, place: str, sha256: str, target: Path) -> bool:
-    """Put a verified copy at `target`. False if `place` has no such file."""
-    if target.is_file() and hashlib.sha256(target.read_bytes()).hexdigest() == sha256:
-        return True
-    origin = f"{place.rstrip('/')}/{name}"
-    try:
-        if _is_url(place):
-            response = requests.get(origin, timeout=60)
-            response.raise_for_status()
-            content = response.content
-        else:
-            content = Path(origin).read_bytes()
-    except requests.RequestException as error:
-        if error.response is not None and error.response.status_code == 404:
-            return False
-        raise InputError(
-            f"Could not download {origin} ({type(error).__name__}). "
-            "Check the network, or give --from a folder that holds the files."
-        ) from None
-    except FileNotFoundError:
-        return False
-    if (found := hashlib.sha256(content).hexdigest()) != sha256:
-        raise InputError(f"{origin} has SHA-256 {found}, not {sha256}. Fetch it from another copy (--from).")
-    write_file(target, content)
-    log.info("Fetched %s", name)
-    return True
