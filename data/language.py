@@ -13,6 +13,7 @@ _MIN_OTHER = 80  # per cent of the text
 # Slang and names pass for other languages in short texts: up to 30 letters, in the training lines of three corpora.
 _MIN_PLAIN_LETTERS = 40
 _MIN_ACCENTED_LETTERS = 20
+_MIN_PLAIN_SCORE = 400  # CLD2 gives a sentence of a language 500 or more, and a string of abbreviations about 200
 
 
 def refuse_other_languages(conversations: Sequence[Conversation]) -> None:
@@ -48,7 +49,8 @@ def _other_language(lines: Sequence[str]) -> str | None:
     if len(set(letters)) < 2 or (is_latin and len(letters) < enough):  # ಠ_ಠ is not Kannada
         return None
     reliable, _, found = pycld2.detect(text, isPlainText=True, bestEffort=not is_latin)
-    others = [(name, share) for name, code, share, _ in found if code not in ("en", "un", "sco") and "xx" not in code]
+    sure = [(name, code, share) for name, code, share, score in found if not is_plain or score >= _MIN_PLAIN_SCORE]
+    others = [(name, share) for name, code, share in sure if code not in ("en", "un", "sco") and "xx" not in code]
     if reliable and sum(share for _, share in others) >= _MIN_OTHER:
         return others[0][0].replace("ChineseT", "Chinese").replace("_", " ").title()
     return None

@@ -158,8 +158,9 @@ def test_files_of_one_split_are_merged():
 def test_clashing_files_are_refused():
     read(ECF, "a.txt")
     read(ECF.replace("sold", "ate"), "b.txt")
+    read(ECF.replace("anger", "fear"), "c.txt")
     with pytest.raises(InputError, match="different conversation"):
-        read_corpus(["a.txt", "b.txt"])
+        read_corpus(["a.txt", "c.txt"])
     with pytest.raises(InputError, match='also in split "train"'):
         read_corpus(["train=a.txt", "test=a.txt"])
     assert len(read_corpus(["train=a.txt", "test=b.txt"])) == 2

@@ -335,7 +335,7 @@ def test_messages_with_parts_tools_and_a_system_prompt():
         ("a.md", "# Notes\n\nWe met and talked.\n\nIt rained.\n", "line 1"),
         ("a.srt", srt("One.", "Two.").replace("04,000 -->", "04,0x0 -->"), "line 6: its times"),
         ("a.srt", "Hello.\n", "found no cue"),
-        ("a.json", '{"messages": [{"sender_name": "Ana", "content": "Hi."}]}', "no known layout"),
+        ("a.json", '{"messages": [{"sender_name": "Ana", "words": "Hi."}]}', "no known layout"),
         ("a.jsonl", '{"messages": [{"role": "user", "content": "Hi."}]}\n{"prompt": 1}\n', "line 2: expected"),
     ],
 )

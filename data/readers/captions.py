@@ -7,14 +7,15 @@ from dataclasses import replace
 
 from emocause.data.corpus import Conversation
 from emocause.data.readers import cues, rolling
-from emocause.data.readers.source import Faults, Source, visible
+from emocause.data.readers.source import Faults, Source, repaired
 from emocause.data.readers.turns import Turn
 from emocause.data.readers.values import seconds
 
-_TIME = r"(?:\d{1,4}:){1,2}\d{1,2}(?:[.,]\d{1,9})?"
+_TIME = r"(?:\d{1,4}:){1,2}-?\d{1,2}(?:[.,]-?\d{1,9})?"  # Teams may start a cue before the recording
 _TIMING = re.compile(rf"({_TIME})(?:\s*(?:[-–—]{{1,3}} ?>|→)\s*|(?<=\.\d{{3}}),)({_TIME})(?:\s+[\w-]+:\S+)*")
 _BROKEN_TIMING = re.compile(r"[-\d:.,\s]{0,40}:[-\d:.,\s]{0,40}-->|\S{1,30} --> \d|(?:\d+:\d\d:\d\d[.,]\d{3}[-\s>]*)+$")
 _CUE_ID = re.compile(r"\d{1,9}|[\da-f-]{8,40}(?:/\d+-\d+)?")
+_NAMED_ID = re.compile(r'\d{1,9} "(.{1,200})" \(\d{1,20}\)')  # Webex's
 _COMMENT = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)|WEBVTT")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]{0,80})?[ \t]([^<>]{1,200})>")
 _MARKUP = re.compile(
@@ -22,6 +23,7 @@ _MARKUP = re.compile(
     r"|\{\\[^{}]{0,200}\}|\{/?[ibu]\}",
     re.IGNORECASE,
 )
+_LINE_BREAK = re.compile(r"\n|<br ?/?>|(?<=[\s.,!?}])\\N")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});")
 _HEAD_LINES = 100  # within which the first cue stands
 
@@ -60,7 +62,10 @@ def _cues(source: Source) -> list[Turn]:
         if following < len(lines):
             body = _without_next_id(body, has_ids)
         start, end = (_seconds(time, counts_milliseconds) for time in timings[at].groups())
-        found_cues.append(Turn(f"line {at + 1}", "", list(_without_comments(body)), start, max(start, end)))
+        named = _NAMED_ID.fullmatch(lines[at - 1])
+        found_cues.append(
+            Turn(f"line {at + 1}", named[1] if named else "", list(_without_comments(body)), start, max(start, end))
+        )
     return found_cues
 
 
@@ -71,6 +76,8 @@ def _counts_milliseconds(times: list[str]) -> bool:
 
 
 def _seconds(time: str, counts_milliseconds: bool) -> float:
+    if "-" in time:
+        return 0.0
     whole, dot, fraction = time.partition(".")
     return seconds(f"{whole}.{fraction:0>3}" if counts_milliseconds and dot else time) or 0.0
 
@@ -94,13 +101,13 @@ def _without_comments(body: list[str]) -> Iterator[str]:
 
 def _voices(cue: Turn) -> Iterator[Turn]:
     """One cue for each <v Name> in it, as plain text."""
-    parts = ["", *_VOICE.split("\n".join(cue.parts))]
+    parts = [cue.speaker, *_VOICE.split("\n".join(cue.parts))]
     for name, text in zip(parts[::2], parts[1::2]):
-        lines = [_plain(line) for line in re.split(r"\n|<br ?/?>", text)]
+        lines = [_plain(line) for line in _LINE_BREAK.split(text)]
         if any(lines):
             yield replace(cue, speaker=_plain(name), parts=list(filter(None, lines)))
 
 
 def _plain(text: str) -> str:
     unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _MARKUP.sub("", text))
-    return " ".join(visible(unescaped).split())
+    return repaired(unescaped)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 _GROUPS = "conversation dialogue dialog conv convo ticket thread chat session call case interaction meeting interview"
@@ -12,25 +13,26 @@ _USUAL_NAMES = {  # the likelier first, without spaces, underscores and hyphens
     ),
     "utterance": "utteranceid utteranceidx utterance",
     "speaker": "speaker speakername speakerlabel author authorname sender sendername from username user participant "
-    "character role who speakerid speakeridx authorid senderid name",
+    "character role who speakerid speakeridx authorid senderid name person party authortype sendertype direction",
     "text": "text message messagetext messagebody body content utterancetext transcript transcription sentence comment "
     "msg",
     "emotion": "emotion emotionlabel",
     "causes": "causes cause",
     "spans": "spans span",
     "media": "media",
-    "start": "start starttime",
-    "end": "end endtime",
+    "start": "start starttime startms starttimems",
+    "end": "end endtime stoptime endms endtimems",
 }
 FIELDS = tuple(_USUAL_NAMES)
 _GROUP_NAME = re.compile(rf"(?:{_GROUPS.replace(' ', '|')}|order|issue|room|channel|scene|episode|group|file)")
-_ID_NAME = re.compile(r".*(?:id|key|ref|reference|no|nr|num|number|#)")
+_ID_NAME = re.compile(r".*(?:id|key|ref|reference|no|nr|num|number)")
 _PERSON_NAME = re.compile(r"speaker|user|author|sender|agent|recipient|reply|parent")
+_PARTY_NAME = re.compile(r"(?:customer|client|contact|requester|visitor|user)(?:id|name|email)?|subject|email|phone")
 _ID_VALUE = re.compile(r"(?!\d{1,4}-\d\d?-\d{1,4}$)[a-zA-Z#_-]{0,40}\d[\w-]{0,60}")
 
 
 def bare(name: str) -> str:
-    return re.sub(r"[\s_.-]+", "", name.lower())
+    return re.sub(r"[\s_.-]+", "", name.lower().replace("#", "no"))
 
 
 def fields(header: Sequence[str], chosen: Mapping[str, str]) -> list[str]:
@@ -57,9 +59,13 @@ def is_id(value: str) -> bool:
     return bool(_ID_VALUE.fullmatch(value.removesuffix(".0")))
 
 
-def looks_like_conversation_id(name: str, values: Sequence[str]) -> bool:
-    """By its name, or by values like ids that each hold for one stretch of rows."""
+def looks_like_conversation_id(name: str, values: Sequence[str], speakers: Sequence[str]) -> bool:
+    """By its name, or by values like ids that each hold for one stretch of rows. `speakers` are of the same rows."""
     distinct = set(values) - {""}
+    if len(distinct) > 1 and _PARTY_NAME.fullmatch(name):  # one customer's value, on the agent's rows too
+        voices = Counter(value for value, _ in set(zip(values, speakers)) if value)
+        if 2 * sum(count > 1 for count in voices.values()) >= len(voices):
+            return True
     if len(distinct) < 2 or _PERSON_NAME.match(name):
         return False
     if _GROUP_NAME.fullmatch(name) or (_GROUP_NAME.search(name) and _ID_NAME.fullmatch(name)):

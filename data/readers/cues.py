@@ -14,12 +14,16 @@ from emocause.data.readers.turns import SCENE_PAUSE, Turn, at_pauses, numbered, 
 LONG_PAUSE = 30.0  # seconds of silence that end talk with no names and no sign of being a film
 _DASH = re.compile(r"(?:[-‐–—](?![\d-])|>{2,3})\s*")
 _NEXT_DASH = re.compile(r"(?<=[.!?\])]) (?=[-–—] ?(?:[^\W\d]|[\[(]))")
-_BRACKETED = re.compile(r"\[([^\[\]]{1,40})\]\s*(.*)")
+_BRACKETED = re.compile(r"(?:\[|\((?=speaker \d+\))) ?([^\[\]()]{1,40}?) ?[\])]\s*(.*)")
+_NAME_LINE = re.compile(r"\((.{0,80})\)")
+_EVENT = re.compile(  # [Door Opens], where sounds have capitals too
+    r" (?:\w{3,}ing|Opens|Closes|Slams|Rings|Beeps|Buzzes|Knocks|Barks|Honks|Chimes|Dings|Plays|Starts|Stops|Continues)$"
+)
 
 
 def read(source: Source, cues: Sequence[Turn], is_film: bool = False) -> list[Conversation]:
     """A cue's parts are its lines. It has a speaker only where the format has a place for one."""
-    cues = _with_names_above(cues)
+    cues = _with_names_above(_with_names_in_brackets(cues))
     cast = _cast([cue for cue in cues if not cue.speaker])
     pieces = []
     for cue in cues:
@@ -30,6 +34,22 @@ def read(source: Source, cues: Sequence[Turn], is_film: bool = False) -> list[Co
     spoken = utterances(source, sentences(pieces))
     groups = at_pauses(source, spoken, SCENE_PAUSE if is_film else LONG_PAUSE)
     return numbered(source.unlabelled_split, source.name, groups)
+
+
+def _with_names_in_brackets(cues: Sequence[Turn]) -> list[Turn]:
+    """Google Meet puts (Name) on a line of its own, wherever the speaker changes and at the top of each cue."""
+    tops = [_NAME_LINE.fullmatch(cue.parts[0]) for cue in cues if len(cue.parts) > 1]
+    if sum(bool(top and not SOUND.search(top[1])) for top in tops) < max(2, speakers.MOST * len(cues)):
+        return list(cues)
+    found: list[Turn] = []
+    for cue in cues:
+        found.append(replace(cue, parts=[]))
+        for line in cue.parts:
+            if name := _NAME_LINE.fullmatch(line):
+                found.append(replace(cue, speaker=name[1], parts=[]))
+            elif line != "-":
+                found[-1].parts.append(line)
+    return found
 
 
 def _with_names_above(cues: Sequence[Turn]) -> list[Turn]:
@@ -47,10 +67,11 @@ def _labelled(line: str) -> tuple[str, str]:
     if bracketed and not bracketed[2].startswith(":"):
         name = bracketed[1]
         is_name = name.istitle() or re.fullmatch(r"(?i:speaker)[ _]?\w{1,3}", name)
-        if is_name and bracketed[2] and not SOUND.search(name):
+        if is_name and bracketed[2] and not SOUND.search(name) and not _EVENT.search(name):
             return name, bracketed[2]
         return "", line
-    return speakers.split_label(line)
+    name, rest = speakers.split_label(line)
+    return re.sub(r"^\([^()]*\) (?=\S)", "", name), rest  # (sighs) Ana: No.
 
 
 def _without_dash(line: str) -> str:
@@ -61,14 +82,21 @@ def _without_dash(line: str) -> str:
 def _cast(cues: Sequence[Turn]) -> set[str]:
     """The labels that are speakers. A meeting names nearly every cue; a film names a few, mostly in capitals."""
     openers = [_labelled(_without_dash(cue.parts[0]))[0] for cue in cues]
-    labels = [_labelled(_without_dash(line))[0] for cue in cues for line in cue.parts]
+    labelled = [_labelled(_without_dash(line)) for cue in cues for line in cue.parts]
+    labels = [label for label, _ in labelled]
     named = list(filter(None, openers))
     if len(named) >= max(2, speakers.MOST * len(cues)):
-        return set(named) | speakers.regulars(labels)
+        return {name for name in named if not speakers.is_lead_in(name)} | speakers.regulars(labels)
     names = {label for label in labels if label and not speakers.is_phrase(label)}
     cast = speakers.regulars(labels) & names
-    if cast or len(named) >= max(2, len(cues) / 2) or len(named) == len(cues):
-        cast |= {name for name in names.intersection(named) if speakers.is_capitalised(name)}
+    if len(names.intersection(named)) > 1 and 2 * len(named) >= len(cues):
+        cast |= names.intersection(named)
+    capitalised = set(filter(speakers.is_capitalised, names.intersection(named)))
+    before_a_sentence = {name for name, text in labelled if name in capitalised and text[:1].isupper()}
+    if cast or len(named) == len(cues):
+        cast |= capitalised
+    elif len(before_a_sentence) > 1:
+        cast |= before_a_sentence
     return cast | {name for name in names if re.sub(r"\(.*\)", "", name).isupper()}
 
 

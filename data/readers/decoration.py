@@ -3,43 +3,55 @@
 import re
 from collections.abc import Sequence
 
+from emocause.data.readers import stamps
+
 _NOTICE = re.compile(
     r"transcribed by (?:https?://|\w+\.\w+|turboscribe).*|.{1,80} (?:started|stopped) transcription"
     r"|.{1,80} (?:joined|left) the (?:meeting|conversation|chat|call)|(?:meeting|transcription) ended after .{1,20}"
     r"|this (?:editable )?transcript was (?:computer generated|generated|exported) .*|page \d+(?: of \d+)?"
-    r"|[-=* ]{0,20}end of (?:the )?(?:interview|recording|transcript|audio|call|file)[-=*. ]{0,20}"
-    r"|[-=* ]{0,20}(?:conversation|dialog(?:ue)?|chat|scene|part|section|interview|call) #?\d+[-=*: ]{0,20}"
+    r"|(?:end|start|beginning) of (?:the )?(?:interview|recording|transcript|audio|call|file)\.?"
+    r"|(?:interview|recording) (?:ends|ended|starts|started)|(?:opening|closing|ending|end) credits|commercial break"
+    r"|(?-i:(?:The |THE )?(?:End|END))|exported from .{1,80} on .{1,40}\d:\d\d.{0,60}|action item: .* watch: https?:\S+"
+    r"|(?:conversation|dialog(?:ue)?|chat|scene|part|section|interview|call) #?\d+:?"
     r"|part \d+ of \d+ ends .{1,14}",
     re.IGNORECASE,
+)
+_DAY = re.compile(  # as it stands between the days of a chat
+    r"(?:[A-Z][a-z]{2,8}, )?(?:[A-Z][a-z]{2,8} \d\d?,|\d\d? [A-Z][a-z]{2,8},?) \d{4}"
 )
 _RULE = re.compile(r"[-=_*~ ]{3,}")
 _MARGIN = re.compile(r"^(?:> ?){0,5}(?:[-*+•] +)?")
 _TITLE = re.compile(r"^#{1,6} +")
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\(https?://[^\s()]{1,1000}\)")
-_BOLD = re.compile(r"\*\*(?=\S)(.{1,200}?)\*\*")
+_TIMED_TITLE = re.compile(rf"#{{1,6}} +({stamps.TIME})(?: \{{#[\d:]+\}})?")
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\((?:https?://|mailto:|#)[^\s()]{1,1000}\)")
+_BOLD = re.compile(r"(?<![\d*])\*\*(?=[^\s*])(.{1,200}?)\*\*")
+_ESCAPE = re.compile(r"\\([!#().*+_\[\]<>=~-])")
 _EMPHASISED_LABEL = re.compile(r"(?<!\S)(__|[*_])([^*_]{1,80}?:|[^*_]{1,80}(?=[*_]{1,2}:)|[\[(][\d:.]+[\])])\1")
-_SPOKEN_TIME = r"(?:\d+ (?:hour|minute|second)s? ?){1,3}"
-_TEAMS_TIME = re.compile(rf"{_SPOKEN_TIME}\d[\d:]{{3,7}}")
-_TEAMS_HEADING = re.compile(rf"(.{{1,80}}?) {_SPOKEN_TIME}")
+_TEAMS_TIME = re.compile(rf"{stamps.SPOKEN}\d[\d:]{{3,7}}")
+_TEAMS_HEADING = re.compile(rf"(.{{1,80}}?) {stamps.SPOKEN}")
 
 
 def is_notice(line: str) -> bool:
-    return bool(_NOTICE.fullmatch(line.strip()))
+    words = line.strip("-=*_ \t")
+    return bool(_NOTICE.fullmatch(words) or (_DAY.fullmatch(words) and line.startswith(("--", "=="))))
 
 
 def without_title_marks(line: str) -> str:
     return _TITLE.sub("", line)
 
 
-def plain(lines: Sequence[str]) -> list[str]:
+def plain(lines: Sequence[str], is_markdown: bool) -> list[str]:
     """As many lines, with rules made blank. The marks of Markdown's titles stay, since a title may be a name."""
-    return _without_teams_labels([_without_markdown(line) for line in lines])
+    lines = [_without_markdown(line) for line in lines]
+    return _without_teams_labels([_ESCAPE.sub(r"\1", line) for line in lines] if is_markdown else lines)
 
 
 def _without_markdown(line: str) -> str:
     if _RULE.fullmatch(line):
         return ""
     line = _LINK.sub(r"\1", _MARGIN.sub("", line))
+    if timed := _TIMED_TITLE.fullmatch(line):
+        return timed[1]
     return _EMPHASISED_LABEL.sub(r"\2", _BOLD.sub(r"\1", line))
 
 

@@ -11,6 +11,8 @@ _TIME_BEFORE_COLON = re.compile(
     rf"([^:]{{1,{speakers.MAX_NAME}}}?)(?:,?{stamps.GAP}{stamps.TIME}|{stamps.MARKED}) ?[:：](?!\d)(.*)"
 )
 _TIME_AFTER_COLON = re.compile(rf"(?:{stamps.MARKED}|{stamps.BARE}(?=\t|  |$))\s*")
+_QUESTION_OR_ANSWER = re.compile(r"^\s*([QA])\.\s")
+_SAID = re.compile(r" said:$")  # as a copied page has it above each turn
 _LINE_NUMBER = re.compile(r"^\d{1,5}(?:[.)]\s|\t)\s*")
 
 
@@ -23,6 +25,8 @@ class Heading:
 
 def find(lines: Sequence[str]) -> dict[int, Heading]:
     """By position. `lines` keep their indentation."""
+    if {line.lstrip()[:2] for line in lines} >= {"Q.", "A."}:
+        lines = [_QUESTION_OR_ANSWER.sub(r"\1: ", line) for line in lines]
     found = {at: heading for at, line in enumerate(lines) if (heading := _heading(line.strip()))}
     cast = speakers.regulars(heading.name for heading in found.values())
     timed = [heading.name for heading in found.values() if heading.timed]
@@ -33,14 +37,23 @@ def find(lines: Sequence[str]) -> dict[int, Heading]:
 
     line_a_turn = all(at in found or not line[:1].strip() for at, line in enumerate(lines))
     names_stand_alone = 2 * sum(not heading.text for heading in found.values()) > len(found)
+    regular = [at for at, heading in found.items() if heading.name in cast]
+    cast_is_set_apart = len(regular) > 2 and not any(lines[at - 1] for at in regular[1:])
+    cast_stands_alone = len(cast) > 1 and not any(found[at].text for at in regular)
+    width = max(map(len, lines), default=0)
     has_margin = all(lines[at][0].isspace() for at in found)
 
     def opens_turn(at: int, heading: Heading) -> bool:
         """A label that stands only once must be placed like the others."""
         if heading.name in cast or speakers.is_phrase(heading.name):
             return heading.name in cast
+        if heading.text and cast_stands_alone:
+            return False
         above = lines[at - 1].strip() if at else ""
-        mid_sentence = bool(above) and at - 1 not in found and not ends_sentence(above)
+        was_wrapped = not line_a_turn and len(above) + len(lines[at].split()[0]) >= width
+        mid_sentence = bool(above) and (was_wrapped or at - 1 not in found) and not ends_sentence(above)
+        if cast_is_set_apart and mid_sentence:
+            return False
         indented = lines[at][0].isspace() and not has_margin
         runs_on = heading.text[:1].islower()
         if speakers.is_capitalised(heading.name):
@@ -56,7 +69,7 @@ def _heading(line: str) -> Heading | None:
     """A time may stand before the name, after it, or after the colon."""
     if ":" not in line and "：" not in line:
         return None
-    line = _LINE_NUMBER.sub("", line)
+    line = _LINE_NUMBER.sub("", _SAID.sub(":", line) if line.count(" ") == 1 else line)
     timed = True
     if rest := stamps.after_time(line):
         line = rest

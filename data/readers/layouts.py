@@ -71,6 +71,8 @@ def named(name: str) -> Layout:
 def recognise(source: Source) -> Layout:
     if source.suffix not in SUFFIXES:
         advice = f"Save it as one of {', '.join(SUFFIXES)}, or name its layout with --format."
+        if source.suffix == ".zip":
+            advice = "Unpack it, and give the folder."
         raise source.error("", f"this is not a known kind of corpus. {advice}")
     if source.suffix != ".xlsx" and not source.text().strip():
         raise source.error("", "it holds no utterances.")

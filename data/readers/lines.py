@@ -3,12 +3,13 @@
 import itertools
 import re
 from collections import Counter
+from dataclasses import replace
 
 from emocause.data.corpus import Conversation
 from emocause.data.readers import cues, decoration, speakers, stamps, turns
 from emocause.data.readers.sentences import MAX_WORDS, Piece, sentences
 from emocause.data.readers.source import Source
-from emocause.data.readers.speech import SENTENCE_BREAK, is_aside, without_sounds
+from emocause.data.readers.speech import ends_sentence, is_aside, split_sentences, without_sounds
 from emocause.data.readers.turns import Turn
 from emocause.data.readers.values import seconds
 
@@ -18,7 +19,10 @@ _NOT_SPEECH = re.compile(
     r"|^[{}#]|[{}]$|\s=\s|</?\w+>|\*\*"  # code and markup
 )
 _DOUBTFUL = 0.1  # the share of lines that may look like something else, as "10:30 suits me" does
-_OFFSET = re.compile(r"(?:^[\[(]?|[-–>] ?)(\d{1,3}(?::\d\d){1,2}(?:[.,]\d{1,3})?)(?![\d:]| ?[AaPp]\.?[Mm]\b)")
+_SPOKEN_TIME = re.compile(rf"^(\d{{1,2}}(?::\d\d){{1,2}}){stamps.SPOKEN}|^{stamps.SPOKEN}$")
+_OFFSET = re.compile(
+    r"(?:^[\[(]?|[-–>] ?)(\d{1,3}(?::\d\d){1,2}(?:[.,]\d{1,3})?|\d\d(?:[:;]\d\d){3})(?![;\d:]| ?[AaPp]\.?[Mm]\b)"
+)
 
 
 def first_doubt(source: Source) -> int | None:
@@ -61,10 +65,7 @@ def read(source: Source) -> list[Conversation]:
 
 def _bounded(line: str) -> list[str]:
     """Some recognisers write a whole recording on one line."""
-    if line.count(" ") < MAX_WORDS:
-        return [line]
-    cuts = [0, *(found.end() for found in SENTENCE_BREAK.finditer(line)), len(line)]
-    return [line[start:end].strip() for start, end in itertools.pairwise(cuts)]
+    return [line] if line.count(" ") < MAX_WORDS else split_sentences(line)
 
 
 def recognises_timed(source: Source) -> bool:
@@ -82,12 +83,24 @@ def read_timed(source: Source) -> list[Conversation]:
     for cue, following in itertools.pairwise(found):
         if cue.end is None:
             cue.end = max(cue.start or 0, following.start or 0)
-    return cues.read(source, found)
+    return cues.read(source, _without_chapters(source, found))
+
+
+def _without_chapters(source: Source, found: list[Turn]) -> list[Turn]:
+    """YouTube's page has one line under each time. A second is the next chapter's title, and the first is on top."""
+    if _OFFSET.match(next(filter(None, source.lines), "").strip()):
+        return found
+    source.notes.append("left out what stands above the first time")
+    titles = [line for cue in found for line in cue.parts[1:]]
+    if 3 * len(titles) > len(found) or any(ends_sentence(title) or title[0].islower() for title in titles):
+        return found
+    return [replace(cue, parts=cue.parts[:1]) for cue in found]
 
 
 def _timed(source: Source) -> list[Turn]:
     found: list[Turn] = []
     for number, line in enumerate(map(str.strip, source.lines), 1):
+        line = _SPOKEN_TIME.sub(r"\1 ", line).strip()
         text = stamps.after_time(line)
         if _OFFSET.match(line) and (text or stamps.ALONE.fullmatch(line)):
             start, *end = (seconds(time) or 0.0 for time in _OFFSET.findall(line.removesuffix(text)))

@@ -53,7 +53,8 @@ def _is_chat(messages: Any) -> bool:
     if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
         return False
     keys = {key for message in messages for key in message}
-    return {"role", "content"} <= keys or {"from", "value"} <= keys
+    is_labelled = "emotion" in keys  # and so a table
+    return not is_labelled and ({"role", "content"} <= keys or {"from", "value"} <= keys)
 
 
 def _role(message: dict[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,26 +39,34 @@ def document_text(path: Path, max_bytes: int) -> str:
 
     _check_size(path, max_bytes)
     with _damage_reported(path):
-        return "\n".join(_lines(docx.Document(str(path)).element.body))
+        document = docx.Document(str(path))
+        indents = {style.get(_WORD + "styleId"): _indent(style) for style in document.styles.element.style_lst}
+        return "\n".join(_lines(document.element.body, indents))
 
 
-def _lines(parent: Any) -> Iterator[str]:
+def _lines(parent: Any, indents: Mapping[str, int]) -> Iterator[str]:
+    """`indents` are those of the styles."""
     for element in parent:
         if element.tag == _WORD + "p":
-            yield _paragraph(element)
+            yield _paragraph(element, indents)
         elif element.tag == _WORD + "tr":
             cells = element.findall(_WORD + "tc")
-            yield "\t".join(" ".join(" ".join(_lines(cell)).split()) for cell in cells)
+            yield "\t".join(" ".join(" ".join(_lines(cell, indents)).split()) for cell in cells)
         else:
-            yield from _lines(element)
+            yield from _lines(element, indents)
 
 
-def _paragraph(element: Any) -> str:
+def _paragraph(element: Any, indents: Mapping[str, int]) -> str:
     # Paragraph.text would lose the words that were inserted with changes tracked.
     runs = element.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]")
-    indent = "".join(element.xpath("./w:pPr/w:ind/@w:left"))
-    spaces = min(int(indent) // _TWIPS_PER_SPACE, _MAX_INDENT) if indent.isdecimal() else 0
-    return " " * spaces + "".join(run.text for run in runs)
+    return " " * (_indent(element) or indents.get(element.style, 0)) + "".join(run.text for run in runs)
+
+
+def _indent(element: Any) -> int:
+    """Of the first line, in spaces."""
+    twips = ["".join(element.xpath(f"./w:pPr/w:ind/@w:{name}")) for name in ("left", "hanging")]
+    left, hanging = (int(value) if value.isdecimal() else 0 for value in twips)
+    return min(max(0, left - hanging) // _TWIPS_PER_SPACE, _MAX_INDENT)
 
 
 def sheets(path: Path, max_bytes: int) -> dict[str, list[list[str]]]:

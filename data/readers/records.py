@@ -1,6 +1,7 @@
 """CSV, TSV, Excel sheets and JSON objects as tables with the plain table's column names, however they were saved."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from emocause.data.readers import columns
+from emocause.data.readers import columns, nested
 from emocause.data.readers.source import Faults, Source, visible
 
 TITLE_ROWS = 50  # how far down the header may stand
@@ -16,13 +17,20 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 _DELIMITERS = ",;\t|"
 _QUOTES = 'its quotation marks do not pair up ({}). Inside a quoted cell, write " as "".'
 
+Record = tuple[str, dict[str, Any]]
+"""Where a row stands ("row 14"), and its cells by column."""
+
 
 @dataclass(frozen=True)
 class Table:
     sheet: str  # its name, where a workbook has several
     columns: list[str]
-    rows: list[tuple[str, dict[str, Any]]]  # where each stands ("row 14"), and its cells by column
+    rows: list[Record]
     written: dict[str, str]  # each column's name in the file
+
+
+def cell_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
 
 
 def is_table(source: Source) -> bool:
@@ -30,7 +38,7 @@ def is_table(source: Source) -> bool:
     if source.suffix in SUFFIXES:
         return True
     if source.documents:
-        return columns.is_header(_fields(source, _keys(source.items[:TITLE_ROWS])))
+        return columns.is_header(_fields(source, _keys(_flat(source, source.items[:TITLE_ROWS]))))
     at, delimiter, header = _delimited_header(source)
     known = sum(name in columns.FIELDS for name in header)
     return at >= 0 and (known > 1 or (delimiter == "\t" and at == 0 and all(map(str.isalnum, header))))
@@ -157,12 +165,17 @@ def _workbook(source: Source) -> list[Table]:
     ]
 
 
-def _keys(items: Sequence[tuple[str, Any]]) -> list[str]:
+def _flat(source: Source, items: Sequence[nested.Item]) -> list[nested.Item]:
+    is_header = functools.cache(lambda keys: "text" in _fields(source, keys))
+    return nested.flat(items, lambda keys: is_header(tuple(keys)))
+
+
+def _keys(items: Sequence[nested.Item]) -> list[str]:
     return list(dict.fromkeys(key for _, item in items if isinstance(item, dict) for key in item))
 
 
 def _from_json(source: Source) -> Table:
-    items, faults = source.items, Faults(source)
+    items, faults = _flat(source, source.items), Faults(source)
     keys = _keys(items)
     header = _fields(source, keys)
     if not columns.is_header(header):

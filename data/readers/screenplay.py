@@ -1,41 +1,73 @@
 """Screenplays, indented or in Fountain: a name in capitals above its dialogue. A scene is a conversation."""
 
+import itertools
 import re
 from collections.abc import Container, Iterator, Sequence
 
 from emocause.data.corpus import Conversation
-from emocause.data.readers import speakers, turns
+from emocause.data.readers import fountain, speakers, turns
 from emocause.data.readers.source import Source
+from emocause.data.readers.speech import ends_sentence, is_aside, without_directions
 from emocause.data.readers.turns import Turn
 
-_SCENE = re.compile(r"(?:\d{1,4}[A-Z]?\.?\s{1,20})?(?:INT|EXT|INT\.?/EXT|I/E)[. ]")
+_SCENE = re.compile(r"(?:\d{1,4}[A-Z]?\.?\s{1,20})?(?:INT|EXT|INT\.?/EXT|I/E)[. ]|(?:ACT|SCENE) [IVX]+\b|\[Scene\b")
 _TRANSITION = re.compile(r"(?:FADE|CUT|DISSOLVE|SMASH|BACK TO|THE END|\(?CONTINUED)\b.*|.* TO:|\d{1,3}\.")
-_EXTENSION = re.compile(r"\([^()]{0,40}\)|\^$|^@")  # (V.O.), (CONT'D), and Fountain's marks
-_PARENTHETICAL = re.compile(r"\([^()]{0,200}\)")
+_EXTENSION = re.compile(r"\([^()]{0,40}\)|\^$")  # (V.O.), (CONT'D), and Fountain's mark of dual dialogue
 _PART_OF_PARENTHETICAL = re.compile(r"\([^()]*\)?|[^()]*\)")
 _RAGGED = 2  # spaces by which a line of dialogue may stand out
 
 
+def starts_scene(line: str) -> bool:
+    return bool(_SCENE.match(line.strip()))
+
+
 def recognises(source: Source) -> bool:
-    names = _names(source.lines)
-    if any(_SCENE.match(line.strip()) for line in source.lines):
+    lines, _ = _script(source)
+    names = _names(lines)
+    labels = [speakers.split_label(line.strip())[0] for line in lines if not _TRANSITION.fullmatch(line.strip())]
+    cast = speakers.regulars(labels)
+    if sum(label in cast for label in labels) > len(names):  # its turns are written "Name: text"
+        return False
+    if any(map(starts_scene, lines)):
         return bool(names)
-    indented = [name for at, name in names.items() if _indent(source.lines[at]) > _indent(_below(source.lines, at))]
+    indented = [name for at, name in names.items() if _indent(lines[at]) > _indent(_below(lines, at))]
     return len(indented) > 1 or (len(names) > 2 and speakers.are_names(list(names.values())))
 
 
 def read(source: Source) -> list[Conversation]:
-    lines, names = source.lines, _names(source.lines)
+    lines, numbers = _script(source)
+    names = _names(lines)
     scenes: list[list[Turn]] = [[]]
     for at, line in enumerate(lines):
-        if _SCENE.match(line.strip()):
+        if starts_scene(line):
             scenes.append([])
         elif at in names:
             dialogue = " ".join(_dialogue(lines, at, names))
-            scenes[-1].append(Turn(f"line {at + 1}", names[at], [_PARENTHETICAL.sub(" ", dialogue)]))
+            scenes[-1].append(Turn(f"line {numbers[at]}", names[at], [without_directions(dialogue)]))
     if len(scenes) > 1 and len(scenes[0]) == 1:
         scenes[0].clear()  # the title, above its author
     return turns.conversations(source, scenes)
+
+
+def _script(source: Source) -> tuple[list[str], list[int]]:
+    """Its lines, with their numbers in the file.
+
+    Pasted from a page, a script loses its indents, and has a blank line under every paragraph or under none. Each
+    speech is then taken to be one paragraph, and is set apart from the action again.
+    """
+    lines = fountain.plain(source.lines) if source.suffix == ".fountain" else source.lines
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line]
+    cues = [at for at, line in enumerate(lines) if _name(line) and not line.endswith(".")]
+    set_apart = sum(not any(lines[max(0, at - 1) : at]) and bool(_below(lines, at)) for at in cues)
+    if not any(map(starts_scene, lines)) or 2 * set_apart >= len(cues) or any(_indent(lines[at]) for at in cues):
+        return lines, list(range(1, len(lines) + 1))
+    spaced: list[tuple[int, str]] = []
+    for (_, above), (number, line) in itertools.pairwise([(0, "."), *filled]):
+        carries_on = _name(above) or is_aside(above) or is_aside(line) or line[0].islower() or not ends_sentence(above)
+        if _name(line) or not carries_on:
+            spaced.append((number, ""))
+        spaced.append((number, line))
+    return [line for _, line in spaced], [number for number, _ in spaced]
 
 
 def _dialogue(lines: Sequence[str], name_at: int, names: Container[int]) -> Iterator[str]:
@@ -43,7 +75,7 @@ def _dialogue(lines: Sequence[str], name_at: int, names: Container[int]) -> Iter
     margin = None
     for at in range(name_at + 1, len(lines)):
         words = lines[at].strip()
-        if at in names or _SCENE.match(words) or _TRANSITION.fullmatch(words):
+        if at in names or starts_scene(words) or _TRANSITION.fullmatch(words):
             return
         if margin is not None and (not words or _indent(lines[at]) < margin - _RAGGED):
             return
@@ -63,18 +95,24 @@ def _below(lines: Sequence[str], at: int) -> str:
     return following[0] or (following[1] if _indent(lines[at]) and _indent(following[1]) else "")
 
 
+def _name(line: str) -> str:
+    """Empty for a line that could not be one. Printed plays put a full stop after it."""
+    words = line.strip()
+    name = " ".join(_EXTENSION.sub("", words).split())
+    if not name.isupper() or not speakers.could_be_name(name) or ":" in name or name.endswith(("-", "..")):
+        return ""
+    if starts_scene(words) or _TRANSITION.fullmatch(words):
+        return ""
+    return name.removesuffix(".") if name.count(".") == 1 else name
+
+
 def _names(lines: Sequence[str]) -> dict[int, str]:
     """The lines that name who speaks next, by position."""
-    names = {}
+    names: dict[int, str] = {}
     for at, line in enumerate(lines):
-        words = line.strip()
-        name = " ".join(_EXTENSION.sub("", words).split())
-        if not name.isupper() or not speakers.could_be_name(name) or ":" in name or name.endswith(("-", "..")):
+        if not (name := _name(line)) or not (below := _below(lines, at)) or at - 1 in names:
             continue
-        below = _below(lines, at)
-        if _SCENE.match(words) or _TRANSITION.fullmatch(words) or not below or at - 1 in names:
-            continue
-        if at == 0 or not lines[at - 1] or _indent(line) > _indent(below) or _SCENE.match(lines[at - 1].strip()):
+        if at == 0 or not lines[at - 1] or _indent(line) > _indent(below) or starts_scene(lines[at - 1]):
             names[at] = name
     margin = max((_indent(lines[at]) for at in names), default=0)
     flush_left = [at for at in names if _indent(lines[at]) < margin / 3]

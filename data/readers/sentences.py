@@ -9,6 +9,8 @@ from emocause.data.readers.turns import Turn
 MAX_WORDS = 80
 MAX_SECONDS = 30.0
 MAX_GAP = 3.0  # seconds of silence inside a sentence
+_NO_PAUSE = 0.5  # seconds
+_MAX_INTERJECTIONS = 3
 _LONG_ENOUGH = 25  # words, after which an utterance ends with its sentence even in the middle of a cue
 _PUNCTUATED = 0.1  # the least share of pieces with a full stop, in a file that uses them
 _ELLIPSES = ("...", "…")
@@ -29,9 +31,22 @@ def sentences(pieces: Sequence[Piece]) -> list[Turn]:
     for piece in pieces:
         if turns and not piece.opens and _continues(turns[-1], piece.turn):
             turns[-1:] = _joined(turns[-1], piece.turn)
+        elif (at := _talked_over(turns, piece.turn)) is not None:
+            turns[at], *rest = _joined(turns[at], piece.turn)
+            turns += rest
         else:
             turns.append(piece.turn)
     return turns
+
+
+def _talked_over(turns: Sequence[Turn], turn: Turn) -> int | None:
+    """The position of the sentence that `turn` carries on with no pause, while others put in a word."""
+    recent = reversed(range(max(0, len(turns) - _MAX_INTERJECTIONS - 1), len(turns)))
+    at = next((at for at in recent if turn.speaker and turns[at].speaker == turn.speaker), None)
+    if at is None or turn.start is None or (end := turns[at].end) is None:
+        return None
+    others_overlap = all((other.start or 0) < end for other in turns[at + 1 :])
+    return at if others_overlap and turn.start - end <= _NO_PAUSE and _continues(turns[at], turn) else None
 
 
 def _continues(first: Turn, second: Turn) -> bool:

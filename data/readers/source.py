@@ -187,7 +187,7 @@ def visible(text: str) -> str:
 
 def printable(message: str) -> str:
     """Safe to show in a terminal, whatever part of a file it quotes."""
-    return _CONTROL.sub("\ufffd", visible(message))
+    return _CONTROL.sub("\ufffd", visible(message).replace("\t", " "))
 
 
 def clean(value: object) -> str:
@@ -200,6 +200,11 @@ def clean(value: object) -> str:
             f"{len(text):,} characters are over the limit of {MAX_UTTERANCE_CHARACTERS:,}. "
             "Split the utterance, or close its quotation mark."
         )
+    return repaired(text)
+
+
+def repaired(text: str) -> str:
+    """With single spaces, and with neither mojibake nor control characters."""
     if not (text.isascii() and text.isprintable()):
         text = _CONTROL.sub(" ", visible(ftfy.fix_text(text, _REPAIRS)))
     return " ".join(text.split())

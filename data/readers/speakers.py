@@ -55,11 +55,14 @@ def is_field(label: str) -> bool:
     return bool(_FIELDS.fullmatch(label.lower()))
 
 
+def is_lead_in(label: str) -> bool:
+    """Such as "Listen" or "I told you", which nobody is called."""
+    return bool(_LEAD_INS.fullmatch(label.lower())) or _has_words(label, _CLAUSE)
+
+
 def is_phrase(label: str) -> bool:
     """Whether a label reads as the start of a sentence."""
-    if _LEAD_INS.fullmatch(label.lower()) or is_field(label):
-        return True
-    return _has_words(label, _CLAUSE) or _has_words(label, _SMALL_WORDS)
+    return is_lead_in(label) or is_field(label) or _has_words(label, _SMALL_WORDS)
 
 
 def _has_words(label: str, pattern: re.Pattern[str]) -> bool:
@@ -97,7 +100,8 @@ def are_names(lines: Sequence[str]) -> bool:
     if len(names) < max(2, MOST * len(lines)):
         return False
     # Speakers take several turns each, while speech repeats a line only now and then.
-    return len(set(names)) <= 0.75 * len(names) or all(name.istitle() and " " in name for name in lines)
+    are_full_names = all(map(str.istitle, lines)) and 2 * sum(" " in name for name in lines) > len(lines)
+    return len(set(names)) <= 0.75 * len(names) or are_full_names
 
 
 def open_with_names(lines: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """Telling speech from what transcribers put around it, and where its sentences end."""
 
+import itertools
 import re
 
 SOUND = re.compile(
@@ -10,11 +11,14 @@ SOUND = re.compile(
 )
 _ASIDE = re.compile(r"\[[^\[\]]{0,200}\]|\([^()]{0,200}\)")
 _STAMP = re.compile(r"[\[(]\d{1,2}:\d\d:\d\d([.,]\d+)?[\])]|\[\d{1,3}:\d\d\]")
-_F4_STAMP = re.compile(r"#\d\d:\d\d:\d\d-\d#")  # f4transkript ends each turn with one
+_MARKS = re.compile(  # f4transkript's times, Rev's sounds and Slack's mark
+    r"#\d\d:\d\d:\d\d-\d#|<(?:laughs?|laughter|affirmative|negative|inaudible|crosstalk|silence|unk)>|\(edited\) ?$"
+)
 _LYRICS = re.compile(r"[♪♫♬🎵🎶]+[^♪♫♬🎵🎶]*[♪♫♬🎵🎶]*|^#\s.*|^#.*#$|^\*[^*]*\*$")
+_END_OF_SONG = re.compile(r"[^♪♫]*[^♪♫.!? ] ?[♪♫]+")  # the note that opened it stands in an earlier cue
 _CREDIT = re.compile(
     r"^(?:subtitles?|subtitled|captions?|captioned|captioning|(?:re)?sync(?:ed)?(?: (?:and|&) correct\w+)?) by\b"
-    r"|opensubtitles|addic7ed|amara\.org",
+    r"|opensubtitles|addic7ed|amara\.org|^(?:transcriber|translator):(?:$|.{0,80}\breviewer:)",
     re.IGNORECASE,
 )
 _STOP = r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.!?…。！？।؟]["'”’»)\]]{0,3}"""
@@ -26,8 +30,18 @@ def ends_sentence(text: str) -> bool:
     return bool(_ENDED.search(text[-12:]))
 
 
+def split_sentences(text: str) -> list[str]:
+    cuts = [0, *(found.end() for found in SENTENCE_BREAK.finditer(text)), len(text)]
+    return [text[start:end].strip() for start, end in itertools.pairwise(cuts)]
+
+
 def is_aside(line: str) -> bool:
     return bool(_ASIDE.fullmatch(line))
+
+
+def without_directions(text: str) -> str:
+    """For scripts, where all that stands in brackets is for the actors."""
+    return _tidy(text, _ASIDE.sub(" ", text))
 
 
 def without_sounds(text: str) -> str:
@@ -37,7 +51,7 @@ def without_sounds(text: str) -> str:
         is_sound = len(aside[0].split()) <= 3 and SOUND.search(aside[0])
         return " " if is_sound or _STAMP.fullmatch(aside[0]) else aside[0]
 
-    return _tidy(text, _ASIDE.sub(kept, _F4_STAMP.sub(" ", text)))
+    return _tidy(text, _ASIDE.sub(kept, _MARKS.sub(" ", text)))
 
 
 def caption_speech(text: str) -> str:
@@ -48,7 +62,7 @@ def caption_speech(text: str) -> str:
         in_sentence = before and not ends_sentence(before) and not before.endswith((")", "]"))
         return aside[0] if aside[0].startswith("(") and in_sentence and not aside[0].isupper() else " "
 
-    if _CREDIT.search(text):
+    if _CREDIT.search(text) or _END_OF_SONG.fullmatch(text):
         return ""
     return _tidy(text, _LYRICS.sub(" ", without_sounds(_ASIDE.sub(kept, text)).strip()))
 

@@ -2,12 +2,14 @@
 
 import re
 
-_CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,]\d{1,3})?(?: ?[AaPp]\.? ?[Mm]\b\.?)?"
+_CLOCK = r"\d{1,3}(?::|;(?=\d\d;))\d\d?(?:[:;]\d\d?)?(?:[.,]\d{1,3}|[:;]\d\d)?(?: ?[AaPp]\.? ?[Mm]\b\.?)?"
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|Today|Yesterday|[A-Z][a-z]{2,8} \d{1,2},? \d{4}"
 BARE = rf"(?:(?:{_DATE})(?:,? |,? at |T))?{_CLOCK}Z?(?: ?(?:-|–|-->) ?{_CLOCK})?"
 MARKED = rf"(?:\[ ?{BARE} ?\]|\( ?{BARE} ?\))"
 TIME = rf"(?:{MARKED}|{BARE})"
 GAP = r"(?:\s{0,20}[-–—|•·]\s{1,20}|\s{1,20})"
+# As screen readers are given it, and as it is copied from a page along with the text.
+SPOKEN = r"(?:(?:1 (?:hour|minute|second)(?:s(?![a-z]))?|(?!1 )\d{1,2} (?:hour|minute|second)s),? ?){1,3}"
 
 ALONE = re.compile(rf"{TIME}:?")
 _FIRST = re.compile(rf"(?:{MARKED}:?{GAP}?|{BARE}:?{GAP})(\S.*)")

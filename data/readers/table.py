@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from emocause.data.corpus import Conversation, Media, Utterance, split_in_name, split_name
-from emocause.data.readers import columns, meld, records
+from emocause.data.own_output import is_own_output
+from emocause.data.readers import columns, exports, meld, order, records
 from emocause.data.readers.causes import Row, cause_ids, labels, span_items
 from emocause.data.readers.emotions import emotion, has_causes
-from emocause.data.readers.records import Table
+from emocause.data.readers.records import Table, cell_text
 from emocause.data.readers.source import Faults, Source, clean
 from emocause.data.readers.turns import SCENE_PAUSE, at_pauses, numbered
 from emocause.data.readers.values import are_milliseconds, identifier, seconds
@@ -33,8 +34,13 @@ def read(source: Source) -> list[Conversation]:
 
 def _conversations(source: Source, table: Table) -> list[Conversation]:
     _check_text_column(source, table)
-    if PREDICTED not in table.columns and not meld.recognises(table):
+    is_prediction = PREDICTED in table.columns
+    if not is_prediction and not meld.recognises(table):
+        table = exports.tidied(source, table)
         _check_other_columns(source, table)
+    if not is_own_output(source.path) and (rows := order.restored(table, is_prediction)) != table.rows:
+        source.notes.append("put its rows in the order of their ids or times")
+        table = replace(table, rows=rows)
     faults = Faults(source)
     groups = _groups(source, table, faults)
     with_spans = {split for (split, _), group in groups.items() if any(row.spans for row in group.values())}
@@ -45,7 +51,7 @@ def _conversations(source: Source, table: Table) -> list[Conversation]:
         utterances = _with_ends([row.utterance for row in group.values()])
         whole = Conversation(split, name or unnamed, utterances)
         if split in with_causes and any(u.emotion for u in utterances):
-            pairs, spans = labels(whole.id, group, faults, spans_add_causes=PREDICTED not in table.columns)
+            pairs, spans = labels(whole.id, group, faults, spans_add_causes=not is_prediction)
             has_spans = split in with_spans and bool(spans or not pairs)
             conversations.append(replace(whole, pairs=pairs, spans=spans if has_spans else None))
         elif name:
@@ -68,12 +74,13 @@ def _check_text_column(source: Source, table: Table) -> None:
 def _check_other_columns(source: Source, table: Table) -> None:
     others = [name for name in dict.fromkeys(table.columns) if name and name not in columns.FIELDS]
     if "text" in table.columns and "conversation" not in (*table.columns, *source.columns):
-        by_column = defaultdict(list)
+        by_column, speakers = defaultdict(list), defaultdict(list)
         for _, cells in table.rows:
             for name, cell in cells.items():
-                by_column[name].append("" if cell is None else str(cell).strip())
+                by_column[name].append(cell_text(cell))
+                speakers[name].append(cell_text(cells.get("speaker")))
         for name in others:
-            if columns.looks_like_conversation_id(name, by_column[name]):
+            if columns.looks_like_conversation_id(name, by_column[name], speakers[name]):
                 written = table.written[name]
                 raise source.error(
                     f'sheet "{table.sheet}"' if table.sheet else "",
@@ -88,7 +95,8 @@ def _check_other_columns(source: Source, table: Table) -> None:
 
 
 def _groups(source: Source, table: Table, faults: Faults) -> Groups:
-    is_benchmark, is_prediction = meld.recognises(table), PREDICTED in table.columns
+    is_benchmark = meld.recognises(table)
+    is_guarded = PREDICTED in table.columns and source.suffix != ".xlsx"  # a workbook's cells are marked as text
     per_second = 1000 if are_milliseconds(cells for _, cells in table.rows) else 1
     if per_second > 1:
         source.notes.append("took its times for milliseconds")
@@ -98,7 +106,7 @@ def _groups(source: Source, table: Table, faults: Faults) -> Groups:
     groups: Groups = {}
     for place, cells in table.rows:
         with faults.at(place):
-            if is_prediction:
+            if is_guarded:
                 cells = {name: _GUARD.sub("", cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
             if is_benchmark:
                 cells = meld.in_plain_columns(cells)

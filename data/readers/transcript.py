@@ -4,15 +4,19 @@ import re
 from collections.abc import Sequence
 
 from emocause.data.corpus import Conversation
-from emocause.data.readers import decoration, headings, speakers, stamps, turns
+from emocause.data.readers import decoration, headings, screenplay, speakers, stamps, turns
 from emocause.data.readers.labelled_lines import Heading
+from emocause.data.readers.sentences import Piece, sentences
 from emocause.data.readers.source import Source
-from emocause.data.readers.speech import ends_sentence, is_aside, without_sounds
+from emocause.data.readers.speech import ends_sentence, is_aside, without_directions, without_sounds
 from emocause.data.readers.turns import Turn
 
 _MAX_HEADER = 60  # lines above the first turn
 _LONG_TURN = 10  # lines
 _SKIPPED = "()"  # stands for a line that is neither speech nor blank
+_SHORT_LINE = 60  # characters. A longer one may have been wrapped.
+_TITLE = re.compile(r"\W{0,10}(?:full )?transcript:?", re.IGNORECASE)
+_ASKER = re.compile(r"i|q|int|interviewer|question|moderator|researcher", re.IGNORECASE)
 _ROLE = re.compile(r"interviewe[er]|participant|respondent|moderator|facilitator|researcher|name", re.IGNORECASE)
 
 
@@ -44,11 +48,18 @@ def read(source: Source) -> list[Conversation]:
         source.notes.append(f"left out what stands above the first turn, which is at line {first + 1}")
     splits = _blank_lines_end_conversations(lines, opening)
     groups: list[list[Turn]] = [[]]
+    scenes = {at for at, line in enumerate(source.lines) if screenplay.starts_scene(line)}
+    unnamed = _unnamed_turns(lines, opening) if splits and source.suffix == ".txt" else []
+    opening |= {at: Heading("", lines[at]) for at in unnamed}
+    new_scene = False
     for at in range(first, len(lines)):
         line, place = lines[at].strip(), f"line {at + 1}"
-        if at in opening:
-            if splits and _is_set_apart(lines, at):
+        if at in scenes or (new_scene and at not in opening):
+            new_scene = True
+        elif at in opening:
+            if new_scene or (splits and _is_set_apart(lines, at)):
                 groups.append([])
+            new_scene = False
             groups[-1].append(Turn(place, opening[at].name, [opening[at].text]))
         elif stamps.ALONE.fullmatch(line):  # a long turn is timed again
             groups[-1].append(Turn(place, groups[-1][-1].speaker))
@@ -58,15 +69,17 @@ def read(source: Source) -> list[Conversation]:
             groups[-1][-1].parts.append(line)
     for group in groups:
         for turn in group:
-            turn.parts = [without_sounds(turn.text)]
+            turn.parts = [without_directions(turn.text) if scenes else without_sounds(turn.text)]
+    if any(heading.name == "SPEAKER_00" for heading in opening.values()):  # WhisperX has a line a segment
+        groups = [sentences([Piece(turn) for turn in group]) for group in groups]
     return turns.conversations(source, groups)
 
 
 def _outline(source: Source) -> tuple[list[str], dict[int, Heading]]:
     """The lines, less those that are not speech, and those of them that open turns."""
-    lines = decoration.plain(source.lines)
+    lines = decoration.plain(source.lines, source.suffix == ".md")
     opening = headings.find([decoration.without_title_marks(line) for line in lines])
-    end = _end_of_header(lines, opening)
+    end = max(_end_of_header(lines, opening), _end_of_summary(lines, opening))
     opening = {at: heading for at, heading in opening.items() if at >= end and not _is_scene_note(lines[at], heading)}
     for at, line in enumerate(lines):
         if at not in opening and _is_not_speech(line.strip(), at > 0 and lines[at - 1] in ("", _SKIPPED)):
@@ -105,9 +118,27 @@ def _end_of_header(lines: Sequence[str], opening: dict[int, Heading]) -> int:
     return end if any(at >= end for at in opening) else 0
 
 
+def _end_of_summary(lines: Sequence[str], opening: dict[int, Heading]) -> int:
+    """Note-takers put the title "Transcript" under their summary, whose points are labelled as turns are."""
+    title = next((at for at, line in enumerate(lines) if _TITLE.fullmatch(line)), 0)
+    above = [heading.name for at, heading in opening.items() if at < title]
+    return title if 2 * len(above) < len(opening) and not speakers.regulars(above) else 0
+
+
 def _is_value(text: str) -> bool:
     is_short = 0 < len(text.split()) <= 6
     return is_short and not ends_sentence(text) and not text[0].islower()
+
+
+def _unnamed_turns(lines: Sequence[str], opening: dict[int, Heading]) -> list[int]:
+    """Where nothing is wrapped and no name stands above its text, a line with no name is a turn of its own."""
+    others = [at for at in range(min(opening), len(lines)) if at not in opening and lines[at][:1].strip()]
+    others = [at for at in others if lines[at] != _SKIPPED and not stamps.ALONE.fullmatch(lines[at])]
+    are_whole = all(
+        ends_sentence(lines[at - 1]) and len(lines[at - 1]) < _SHORT_LINE and not lines[at][0].islower()
+        for at in others
+    )
+    return others if are_whole and all(heading.text for heading in opening.values()) else []
 
 
 def _is_set_apart(lines: Sequence[str], at: int) -> bool:
@@ -117,8 +148,8 @@ def _is_set_apart(lines: Sequence[str], at: int) -> bool:
 
 
 def _blank_lines_end_conversations(lines: Sequence[str], opening: dict[int, Heading]) -> bool:
-    """They do where turns follow each other line by line. Among paragraphs or times they are only spacing."""
-    if any(heading.timed for heading in opening.values()):
+    """They do where turns follow each other line by line. In interviews, or among times, they are only spacing."""
+    if any(heading.timed or _ASKER.fullmatch(heading.name) for heading in opening.values()):
         return False
     others = (at for at in range(min(opening), len(lines)) if at not in opening and lines[at] not in ("", _SKIPPED))
     if any(not lines[at - 1] for at in others):

@@ -11,6 +11,7 @@ from emocause.data.readers.source import clean
 NO_SPAN = (0, 0)
 _EDGES = string.punctuation + string.whitespace
 _MAX_ID = 500  # characters
+_FRAMES_PER_SECOND = 30  # a timecode does not state its rate. At 24 or 25, this is under 0.2 s out.
 _SLOWEST_WORD = 20  # seconds. Speech takes about 0.4 s a word, which is 400 in milliseconds.
 
 
@@ -34,10 +35,13 @@ def objects(item: Any, key: str) -> list[dict[str, Any]]:
 
 
 def seconds(value: object) -> float | None:
-    """12.5, 12,5, 0:15:52,368 or 15:52.368."""
+    """12.5, 12,5, 0:15:52,368, 15:52.368, or a video editor's 00:15:52:11."""
     text = clean(value)
     if not text:
         return None
+    if timecode := re.fullmatch(r"(\d\d)[:;](\d\d)[:;](\d\d)[:;](\d\d)", text):
+        hours, minutes, whole, frames = map(int, timecode.groups())
+        return round(3600 * hours + 60 * minutes + whole + min(frames / _FRAMES_PER_SECOND, 0.99), 6)
     if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", text):
         raise ValueError(f'"{text}" is not a time. Write seconds (12.5) or hours:minutes:seconds (0:00:12.5).')
     parts = reversed(text.replace(",", ".").split(":"))

@@ -1,43 +1,69 @@
 """What speech recognisers write: the JSON, TSV and timed text of Whisper, WhisperX and their ports."""
 
+import math
 import re
 from typing import Any
 
 from emocause.data.corpus import Conversation
 from emocause.data.readers import cues, records
 from emocause.data.readers.source import Faults, Source, clean
+from emocause.data.readers.speech import split_sentences
 from emocause.data.readers.turns import Turn
 from emocause.data.readers.values import are_milliseconds, objects, seconds
 
 _LISTS = ("segments", "chunks", "transcription")  # Whisper's name, that of transformers, and whisper.cpp's
+_SEGMENT_KEYS = {"id", "seek", "start", "end", "duration", "speaker", "text", "words", "tokens", "temperature"}
+_SEGMENT_KEYS |= {"avg_logprob", "compression_ratio", "no_speech_prob", "confidence"}
+_TEXT_KEYS = {"text", "task", "language", "duration", "usage", "logprobs", "words"}
 _TIME = r"\d[\d:.,]{0,14}"
 _TIMED_LINE = re.compile(rf"\[({_TIME})s? ?-{{1,2}}> ?({_TIME})s?\]\s*(.*)")
 _CONSOLE_NOTICE = re.compile(r"Detect(?:ing|ed) language|whisper_\w+:|main:|system_info:|.*Warning: |\s*warnings\.warn")
 
 
 def recognises_json(source: Source) -> bool:
-    return isinstance(source.document, dict) and any(isinstance(source.document.get(key), list) for key in _LISTS)
+    return _segments(source) is not None
+
+
+def _segments(source: Source) -> Any:
+    """Some programs write the list alone, and OpenAI's service by default only the text."""
+    document = source.document
+    if isinstance(document, list):
+        keys = {key for item in document[:10] if isinstance(item, dict) for key in item}
+        return document if {"start", "text"} <= keys <= _SEGMENT_KEYS else None
+    if not isinstance(document, dict):
+        return None
+    lists = _LISTS if "text" not in document else (*_LISTS, "utterances")  # AssemblyAI has both
+    if found := [document[key] for key in lists if isinstance(document.get(key), list)]:
+        return found[0]
+    if source.suffix == ".json" and isinstance(document.get("text"), str) and document.keys() <= _TEXT_KEYS:
+        return [{"text": text} for text in split_sentences(document["text"])]
+    return None
 
 
 def read_json(source: Source) -> list[Conversation]:
     faults, found = Faults(source), []
     with faults.at(""):
-        key = next((key for key in _LISTS if isinstance(source.document, dict) and key in source.document), _LISTS[0])
-        for number, segment in enumerate(objects(source.document, key), 1):
+        segments = objects({"segments": _segments(source)}, "segments")
+        per_second = 1000 if are_milliseconds(segments) else 1
+        for number, segment in enumerate(segments, 1):
             with faults.at(f"segment {number}"):
-                found.append(_segment(f"segment {number}", segment))
+                found.append(_segment(f"segment {number}", segment, per_second))
     faults.check()
     return cues.read(source, found)
 
 
-def _segment(place: str, segment: dict[str, Any]) -> Turn:
+def _segment(place: str, segment: dict[str, Any], per_second: int) -> Turn:
     if "text" not in segment:
         raise ValueError('it has no "text". Give each segment "start", "end" and "text".')
     if isinstance(offsets := segment.get("offsets"), dict):
         return _cue(place, segment | {"start": offsets.get("from"), "end": offsets.get("to")}, per_second=1000)
     if isinstance(times := segment.get("timestamp"), list):
         return _cue(place, segment | dict(zip(("start", "end"), times)))
-    return _cue(place, segment)
+    if "end" not in segment and (duration := seconds(segment.get("duration"))):  # as YouTube's transcripts have it
+        return _cue(place, segment | {"end": (seconds(segment.get("start")) or 0) + duration})
+    # WhisperX writes NaN for the times of what it could not align.
+    known = {key: value for key, value in segment.items() if not (isinstance(value, float) and math.isnan(value))}
+    return _cue(place, known, per_second)
 
 
 def _cue(place: str, cells: dict[str, Any], per_second: int = 1) -> Turn:

@@ -10,6 +10,9 @@ from emocause.data.readers.turns import Turn
 _TIME = r"(?:\d{4}-\d\d-\d\d )?\d{1,2}:\d\d(?::\d\d)?(?: ?[AP]M)?"
 _FROM_TO = r"(?:From|Von|De|Da|Van) {1,2}(?P<name>\S.{0,100}?)(?: {1,2}(?:[Tt]o|an|para|à|a|aan) {1,2}[^:]{1,100}?)?"
 _HEADINGS = (
+    re.compile(
+        rf"{_TIME}\s{{1,8}}From {{1,2}}(?P<name>[^:]{{1,100}}?) {{1,2}}[Tt]o {{1,2}}Everyone ?:(?:\s+(?P<text>.*))?"
+    ),
     re.compile(rf"{_TIME}\s{{1,8}}{_FROM_TO} ?:(?:\s+(?P<text>.*))?"),
     re.compile(rf"{_FROM_TO}:?\s{{1,8}}{_TIME}(?P<text>)"),
     re.compile(rf"(?P<name>\S.{{0,100}}?) to Everyone:?\s{{1,8}}{_TIME}(?P<text>)"),
