@@ -18,7 +18,7 @@ _MIN_PLAIN_SCORE = 400  # CLD2 gives a sentence of a language 500 or more, and a
 
 def refuse_other_languages(conversations: Sequence[Conversation]) -> None:
     """Raise InputError for each file that is plainly not English. In doubt, it is English."""
-    texts = defaultdict(list)
+    texts: dict[str, list[str]] = defaultdict(list)
     for conversation in conversations:
         name = conversation.sources[0] if conversation.sources else "The conversation"
         texts[name] += [utterance.text for utterance in conversation.utterances]

@@ -27,7 +27,14 @@ def test_another_language_is_refused_with_what_would_work(text, language):
 
 
 def test_each_file_is_judged_alone_and_slang_passes():
-    slang = ["omg lol 😂😂", "ಠ_ಠ", "¯\\_(ツ)_/¯", "bruh fr fr no cap ngl idk wtf smh tbh imo lmao rofl brb ttyl", "ｗｏｗ", "你好 means hello"]
+    slang = [
+        "omg lol 😂😂",
+        "ಠ_ಠ",
+        "¯\\_(ツ)_/¯",
+        "bruh fr fr no cap ngl idk wtf smh tbh imo lmao rofl brb ttyl",
+        "ｗｏｗ",
+        "你好 means hello",
+    ]
     files = [c for at, text in enumerate([*slang, "我恨你！"]) for c in read(f"text\n{text}\n", f"{at}.csv")]
     with pytest.raises(InputError, match=r"^[^\n]*6\.csv: [^\n]*$"):
         refuse_other_languages(files)

@@ -44,6 +44,13 @@ def test_many_files_are_summed_up_by_layout(said):
     ]
 
 
+def test_one_of_whispers_five_files_is_read(said):
+    for name in ("a.json", "a.srt", "a.tsv", "a.txt", "a.vtt", "b.txt"):
+        write(f"calls/{name}", '{"segments": [{"text": "Hello."}]}' if name == "a.json" else CHAT)
+    assert [(c.id, len(c.utterances)) for c in read_corpus("calls")] == [("a", 1), ("b", 3)]
+    assert said.messages[0].endswith("a.srt, a.tsv, a.txt, a.vtt")
+
+
 def test_labels_take_their_split_from_a_sub_folder():
     write("corpus/train/a.csv", "text,emotion\nHello.,joy\n")
     write("corpus/test/b.csv", "text,emotion\nGo.,anger\n")

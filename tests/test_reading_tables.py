@@ -1,16 +1,19 @@
 """Tables with other people's columns, workbooks, corrected predictions, emotion labels and the field's corpora."""
 
+import csv
 import datetime
 import json
 import logging
 
 import openpyxl
 import pytest
+from made_predictions import TALKS
 from reading_support import read, turns, write
 from support import SHARED, needs_shared, refusal
 
 from emocause.data.corpus import ECF_EMOTIONS, Pair, emotion_names, rows
 from emocause.data.readers import read_corpus
+from emocause.pipeline import api
 from emocause.runtime.errors import InputError
 
 ORDERS = "{},who,value\nA-1,Ana,It is late!\nA-1,Ben,Sorry.\nB-2,Cy,Thanks!\nB-2,Ben,Glad.\n"
@@ -21,7 +24,7 @@ def emotions(conversations):
     return [u.emotion for _, u in rows(conversations)]
 
 
-@pytest.mark.parametrize("name", ["Order ID", "batch", "thread"])
+@pytest.mark.parametrize("name", ["Order ID", "batch", "thread", "Subject", "user_id"])
 def test_a_column_that_looks_like_a_conversation_id_must_be_settled(name):
     with pytest.raises(InputError, match=f'--column "conversation={name}"'):
         read(ORDERS.format(name), columns={"text": "value"})
@@ -36,7 +39,7 @@ def test_other_columns_are_no_conversation_ids():
 
 def test_a_chosen_column_takes_the_place_of_the_usual_one():
     assert turns(read("text,English\nHola.,Hello.\n", columns={"text": "english"})) == [[("", "Hello.")]]
-    with pytest.raises(InputError, match='no column "French".*Choose from: text, English'):
+    with pytest.raises(InputError, match=r'no column "French".*Choose from: text, English'):
         read("text,English\nHola.,Hello.\n", columns={"text": "French"})
 
 
@@ -70,6 +73,57 @@ def test_a_workbook_with_titles_numbers_times_and_several_sheets():
     assert [u.media.start for u in found[0].utterances] == [62, 70.5]
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "author,body\nAna,<p>It&#39;s</p><p>late!</p>\nBen,\nBen,<div>Sorry.<br></div>\n"),
+        ("a.csv", "Start time,From,Text\n2025-03-03 10:00:00,Ana,It's late!\n2025-03-03 10:00:00,Ben,Sorry.\n"),
+        ("a.csv", "Speaker Name,Start Time,Text\nAna,00:00:01:12,It's late!\nBen,00:00:03:00,Sorry.\n"),
+        ("a.csv", "created_at,from,text\n2025-03-03T09:30:00Z,Ben,Sorry.\n2025-03-03T10:00:00+01:00,Ana,It's late!\n"),
+        ("a.csv", "Date,From,Text\n3/14/2025 1:05 PM,Ben,Sorry.\n3/14/2025 9:58 AM,Ana,It's late!\n"),
+        ("a.csv", "Date,From,Text\n2/3/2025 9:00,Ana,It's late!\n3/2/2025 9:00,Ben,Sorry.\n"),
+        (
+            "a.json",
+            """{"text": "A call", "turns": [{"who": "Ana", "text": "It's late!"}, {"who": "Ben", "text": "Sorry."}]}""",
+        ),
+        (
+            "a.json",
+            """[{"author": {"name": "Ana"}, "body": "It's late!"}, {"author": {"name": "Ben"}, "body": "Sorry."}]""",
+        ),
+    ],
+)
+def test_tables_as_services_export_them(name, content):
+    assert turns(read(content, name)) == [[("Ana", "It's late!"), ("Ben", "Sorry.")]]
+
+
+def test_a_cell_that_holds_a_whole_call():
+    found = read('call_id,transcript\n7,"Agent: Hi.\nCaller: It is\nlate!"\n8,"Agent: Yes?\nCaller: Thanks."\n')
+    assert [c.id for c in found] == ["7", "8"]
+    assert turns(found) == [[("Agent", "Hi."), ("Caller", "It is late!")], [("Agent", "Yes?"), ("Caller", "Thanks.")]]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("column", ["probability", "emotion", "text", "speaker", "utterance"])
+def test_a_sorted_prediction_comes_back_in_order(column, suffix):
+    api.save_predictions(TALKS, "lines.xlsx")
+    header, *lines = openpyxl.load_workbook("lines.xlsx").active.values
+    lines.sort(key=lambda line: line[header.index(column)], reverse=True)
+    book = openpyxl.Workbook()
+    for line in (header, *lines):
+        book.active.append(line)
+    book.save("sorted.xlsx")
+    with open("sorted.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *lines])
+    assert set(read_corpus(f"sorted{suffix}")) == set(read_corpus("lines.xlsx"))
+
+
+def test_rows_keep_their_order_unless_the_table_was_sorted():
+    inserted = "utterance,speaker,text\n1,A,p\n2,B,c\n6,A,x\n3,B,a\n4,A,q\n5,B,b\n"
+    assert [u.id for u in read(inserted)[0].utterances] == list("126345")
+    by_speaker = "speaker,text,start\nA,p,0\nA,x,2\nA,q,4\nB,c,1\nB,a,3\nB,b,5\n"
+    assert [(u.id, u.text) for u in read(by_speaker)[0].utterances] == list(zip("123456", "pcxaqb"))
+
+
 def test_all_faulty_rows_are_listed_in_one_go():
     with pytest.raises(InputError) as caught:
         read("text,emotion,causes,start\na,joy,9,0\nb,joy,1,soon\nc,joy,2,1\nd,,1,2\n")
@@ -101,7 +155,7 @@ def test_a_corrected_prediction():
 
 
 def test_stand_ins_and_abbreviations_are_no_emotions():
-    labels = {"None": "neutral", "neu": "neutral", "N/A": None, "-": None, "xxx": None, "ang": "anger", "sad": "sad"}
+    labels = {"None": "neutral", "neu": "neutral", "N/A": None, "-": None, "xxx": None, "ang": "anger", "Sad.": "sad"}
     assert emotions(read("text,emotion\n" + "".join(f"Hi.,{label}\n" for label in labels))) == list(labels.values())
 
 

@@ -86,6 +86,13 @@ def each_turn(template):
         "### {name}\n\n{text}\n\n",
         "0:0:{n}.0 --> 0:0:{n}.640\n{name}\n{text}\n",
         "[00:0{n}.000 --> 00:0{n}.900] [{name}]: {text}\n",
+        "00;00;0{n};12 - 00;00;0{n};20\n{name}\n{text}\n\n",
+        "[Monday 10:0{n} AM] {name}\n{text}\n",
+        "user avatar\n{name}\n00:00:0{n}\n{text}\n",
+        "{n}  {name}: {text}\n",
+        "{n}\n00:00:0{n},000 --> 00:00:0{n},900\n({name})\n{text}\n\n",
+        '{n} "{name}" (4471)\n00:00:0{n}.000 --> 00:00:0{n}.900\n{text}\n\n',
+        "{name}    00:00:0{n}    {text} <laugh>\n",
     ],
 )
 def test_a_name_and_a_time_in_any_usual_order(template):
@@ -139,7 +146,8 @@ OPTION: Ana (1 vote)
 10:02:18 From Ana Roca to Everyone:
 \t{SORRY}
 """,
-    "otter": "Flat meeting\nMon, Mar 03, 2025 10:00AM • 24:10\n\nSUMMARY KEYWORDS\nkeys, flat\n\nSPEAKERS\nAna Roca, Ben Ode\n\n"
+    "otter": "Flat meeting\nMon, Mar 03, 2025 10:00AM • 24:10\n\n"
+    + "SUMMARY KEYWORDS\nkeys, flat\n\nSPEAKERS\nAna Roca, Ben Ode\n\n"
     + each_turn("{name}  0:0{n}  \n{text}\n\n")
     + "Transcribed by https://otter.ai\n",
     "rev": f"Ana Roca (00:01):\nI lost [inaudible 00:00:02] the keys.\n\nBen Ode (00:04):\n{AGAIN} (laughs)\n\n"
@@ -153,6 +161,17 @@ OPTION: Ana (1 vote)
     + "END OF INTERVIEW\n",
     "markdown": "---\ntitle: Keys\nauthor: Ana\n---\n\n# Keys\n\n"
     + each_turn("## Part {n}\n\n**{name}:** {text}\n\n---\n\n"),
+    "whatsapp-german": "09.03.24, 19:59 - Ana Roca hat die Gruppe „Flat: keys“ erstellt.\n"
+    + each_turn("09.03.24, 20:0{n} - {name}: {text}\n09.03.24, 20:0{n} - {name}: Verpasster Sprachanruf\n"),
+    "whatsapp-ios-without-marks": "[3/9/24, 8:00:00 PM] Ben Ode: Ana Roca added Ben Ode\n"
+    + "[3/9/24, 8:00:00 PM] Ben Ode: lease.pdf • 3 pages document omitted\n"
+    + each_turn("[3/9/24, 8:0{n}:00 PM] {name}: {text} image omitted\n"),
+    "helpdesk": "Conversation with Acme\n\n"
+    + each_turn("--- March {n}, 2025 ---\n\n10:0{n} AM | {name}: {text}\n(10:0{n}:30) *** Cy joined the chat ***\n")
+    + "---\nExported from Acme on March 4, 2025 at 11:00 AM\n",
+    "page-with-initials": f"AR\nAna Roca\n0:03\n{LOST}\nBO\nBen Ode\n0:07\n{AGAIN}\nAR\nAna Roca\n0:13\n{SORRY}\n",
+    "manner": f"Ana Roca (sadly): {LOST}\nBen Ode: {AGAIN}\nAna Roca: {SORRY}\n",
+    "colours": each_turn("\x1b[32m{name}\x1b[0m: {text}\n"),
     "teams-vtt": 'WEBVTT\n\nNOTE duration:"00:00:09"\n\n'
     + each_turn(
         "NOTE Confidence: 0.9\n\n3f1c2a9e-77aa-4c1b-9d0e-0a1b2c3d4e5f/{n}-0\n00:00:0{n}.000 --> 00:00:0{n}.900\n"
@@ -199,6 +218,84 @@ def test_tracked_changes_are_read_as_accepted():
         paragraph[-1].append(run)
     document.save("talk.docx")
     assert turns(read_corpus("talk.docx")) == [[("Ana", "I lost")]]
+
+
+def test_a_note_takers_summary_is_not_speech():
+    notes = "# Notes\n\n* **Lost keys**: Ana said so.\n\n# 📖 Transcript\n\n### 00:00:00 {#00:00:00}\n\n"
+    notes += each_turn("**{name}:** {text}  \n").replace("!", "\\!").replace("\n**Ana", "\n\n### 00:01:00\n\n**Ana")
+    assert turns(read(notes, "notes.md")) == [TALK]
+
+
+def test_words_styles_mark_titles_and_indents():
+    interview, script = docx.Document(), docx.Document()
+    for name, indent in (("Character", 2), ("Dialogue", 1)):
+        script.styles.add_style(name, 1).paragraph_format.left_indent = docx.shared.Inches(indent)
+    script.add_paragraph("INT. HALL - DAY")
+    for name, text in TALK:
+        interview.add_heading("Next topic")
+        interview.add_paragraph(f"{name}: {text}")
+        for line, style in ((name.upper(), "Character"), (text, "Dialogue"), ("and then a pause.", None)):
+            script.add_paragraph(line, style)
+    interview.save("interview.docx")
+    script.save("script.docx")
+    assert turns(read_corpus("interview.docx")) == [TALK]
+    assert turns(read_corpus("script.docx")) == [[(name.upper(), text) for name, text in TALK]]
+
+
+@pytest.mark.parametrize(
+    ("name", "scene", "turn"),
+    [
+        ("a.txt", "INT. HALL - DAY\nAna enters.\n", "{}\n(softly)\n{}\nShe sits.\n"),
+        ("a.txt", "INT. HALL - DAY\n\nAna enters.\n\n", "{}\n\n{}\n\nShe sits.\n\n"),
+        ("a.txt", "SCENE I. A hall.\n\nEnter Ana.\n\n", "{}.\n{}\n\n"),
+        ("a.txt", "[Scene: The hall.]\n\nOpening Credits\n\n", "{}: (to the door) {}\n\n"),
+        ("a.fountain", ".HALL\n\n/* CY\nCut. */\n\n", "@{}\n*{}* [[louder]]\n\n"),
+    ],
+)
+def test_scripts_with_no_indents(name, scene, turn):
+    talk = [(speaker.upper(), text) for speaker, text in TALK]
+    assert turns(read((scene + "".join(turn.format(*each) for each in talk)) * 2, name)) == [talk, talk]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "Q. Where?\nA. At the\nstation.\n\nQ. When?\nA. Now.\n",
+            ["Q Where?", "A At the station.", "Q When?", "A Now."],
+        ),
+        ("Ana: When?\nBen: 10:30\nAna: Good.\n", ["Ana When?", "Ben 10:30", "Ana Good."]),
+        ("Ana: Hi.\nWho is it?\nBen: Me.\n", ["Ana Hi.", " Who is it?", "Ben Me."]),
+        ("Ana:\nHow?\nBen:\nLike so.\nPockets: Look.\nAna:\nOh.\nBen:\nYes.\n", None),
+        ("Ana: It was our\nnext stop: Rome.\n\nBen: Oh.\n\nAna: Yes.\n\nBen: Go.\n", None),
+    ],
+)
+def test_the_rest_of_the_file_decides_what_a_line_is(content, expected):
+    (talk,) = turns(read(content, "talk.txt"))
+    if expected:
+        assert [" ".join(turn) for turn in talk] == expected
+    else:
+        assert [speaker for speaker, _ in talk] == ["Ana", "Ben", "Ana", "Ben"]
+
+
+def test_a_sentence_that_is_talked_over_stays_whole():
+    cues = [
+        ("-1.-230", "04.000", "Ana", "I lost"),
+        ("02.000", "03.000", "Ben", "Mhm."),
+        ("04.000", "06.000", "Ana", "it."),
+    ]
+    content = "WEBVTT\n\n" + "".join("00:00:{} --> 00:00:{}\n<v {}>{}</v>\n\n".format(*cue) for cue in cues)
+    assert turns(read(content, "talk.vtt")) == [[("Ana", "I lost it."), ("Ben", "Mhm.")]]
+
+
+def test_names_that_stand_once_in_captions():
+    assert turns(read(srt("- Ana: Hi.\n- Ben: Hello.", "Oh."), "a.srt")) == [
+        [("Ana", "Hi."), ("Ben", "Hello."), ("", "Oh.")]
+    ]
+    meeting = srt("Ana Roca: Hi.", "Go on.", "jdoe: Hello.", "Listen: no.")
+    assert turns(read(meeting, "a.srt")) == [
+        [("Ana Roca", "Hi."), ("", "Go on."), ("jdoe", "Hello."), ("", "Listen: no.")]
+    ]
 
 
 def test_subtitles_for_the_deaf():
@@ -256,6 +353,15 @@ def test_a_silence_ends_a_scene_but_not_a_meeting(cues, options, count):
         ("a.txt", f"0:00\nI lost\n0:01\nthe keys.\n0:03\n{AGAIN}\n"),
         ("a.txt", f"[00:00:00] {LOST}\n[00:00:03] {AGAIN}\n"),
         ("a.txt", f"Detected language: English\n[0.00s -> 2.00s]  {LOST}\n[2.00s -> 4.00s]  {AGAIN}\n"),
+        ("a.txt", f"0:000 secondsI lost\n0:011 secondthe keys.\n0:033 seconds{AGAIN}\n"),
+        ("a.txt", f"Intro\n0:00\nI lost\n0:01\nthe keys.\nThe search\n0:03\n{AGAIN}\n"),
+        (
+            "a.json",
+            json.dumps([{"text": t, "start": n, "duration": 1} for n, t in enumerate([LOST, "[Music]", AGAIN])]),
+        ),
+        ("a.json", json.dumps({"segments": [{"text": t, "start": float("nan")} for t in (LOST, AGAIN)]})),
+        ("a.srt", srt("♪ I never meant", "to hurt you ♪", "â™ª oh no â™ª", LOST, f"[Door Opens] {AGAIN}")),
+        ("a.srt", srt(LOST) + srt(LOST, AGAIN)),
         ("a.sbv", f"0:00:00.000,0:00:02.000\n{LOST}\n\n0:00:02.000,0:00:04.000\n{AGAIN}\n"),
         ("a.csv", f'start,end,text\n0,1000," I lost"\n1000,2000," the keys."\n2000,4000," {AGAIN}"\n'),
         (

@@ -11,7 +11,7 @@ from emocause.data.readers.source import Faults, Source, repaired
 from emocause.data.readers.turns import Turn
 from emocause.data.readers.values import seconds
 
-_TIME = r"(?:\d{1,4}:){1,2}-?\d{1,2}(?:[.,]-?\d{1,9})?"  # Teams may start a cue before the recording
+_TIME = r"(?:\d{1,4}:){1,2}-?\d{1,2}(?:[.,]-?\d{1,9}|:\d{3})?"  # Teams may start a cue before the recording
 _TIMING = re.compile(rf"({_TIME})(?:\s*(?:[-–—]{{1,3}} ?>|→)\s*|(?<=\.\d{{3}}),)({_TIME})(?:\s+[\w-]+:\S+)*")
 _BROKEN_TIMING = re.compile(r"[-\d:.,\s]{0,40}:[-\d:.,\s]{0,40}-->|\S{1,30} --> \d|(?:\d+:\d\d:\d\d[.,]\d{3}[-\s>]*)+$")
 _CUE_ID = re.compile(r"\d{1,9}|[\da-f-]{8,40}(?:/\d+-\d+)?")
@@ -35,7 +35,8 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Conversation]:
-    marked = rolling.without_highlights(sorted(_cues(source), key=lambda cue: cue.start or 0))
+    once = {(cue.start, cue.end, cue.speaker, cue.text): cue for cue in _cues(source)}  # streams repeat cues at joins
+    marked = rolling.without_highlights(sorted(once.values(), key=lambda cue: cue.start or 0))
     is_film = any("<i>" in line for cue in marked for line in cue.parts)
     plain = [voice for cue in marked for voice in _voices(cue)]
     return cues.read(source, rolling.without_repeats(plain), is_film)
@@ -79,7 +80,9 @@ def _seconds(time: str, counts_milliseconds: bool) -> float:
     if "-" in time:
         return 0.0
     whole, dot, fraction = time.partition(".")
-    return seconds(f"{whole}.{fraction:0>3}" if counts_milliseconds and dot else time) or 0.0
+    return (
+        seconds(f"{whole}.{fraction:0>3}" if counts_milliseconds and dot else re.sub(r":(?=\d{3}$)", ".", time)) or 0.0
+    )
 
 
 def _without_next_id(body: list[str], has_ids: bool) -> list[str]:

@@ -13,9 +13,10 @@ _USUAL_NAMES = {  # the likelier first, without spaces, underscores and hyphens
     ),
     "utterance": "utteranceid utteranceidx utterance",
     "speaker": "speaker speakername speakerlabel author authorname sender sendername from username user participant "
-    "character role who speakerid speakeridx authorid senderid name person party authortype sendertype direction",
+    "character role who speakerid speakeridx authorid senderid createdby updatername name person party "
+    "authortype sendertype direction",
     "text": "text message messagetext messagebody body content utterancetext transcript transcription sentence comment "
-    "msg",
+    "msg commentbody commenttext plainbody",
     "emotion": "emotion emotionlabel",
     "causes": "causes cause",
     "spans": "spans span",
@@ -68,7 +69,9 @@ def looks_like_conversation_id(name: str, values: Sequence[str], speakers: Seque
             return True
     if len(distinct) < 2 or _PERSON_NAME.match(name):
         return False
-    if _GROUP_NAME.fullmatch(name) or (_GROUP_NAME.search(name) and _ID_NAME.fullmatch(name)):
+    if _GROUP_NAME.fullmatch(re.sub(r"(?:name|title|path)$", "", name)) or (
+        _GROUP_NAME.search(name) and _ID_NAME.fullmatch(name)
+    ):
         return True
     repeats = len(distinct) < sum(map(bool, values))
     if repeats and _ID_NAME.fullmatch(name) and all(" " not in value for value in distinct):

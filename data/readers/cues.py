@@ -17,7 +17,7 @@ _NEXT_DASH = re.compile(r"(?<=[.!?\])]) (?=[-–—] ?(?:[^\W\d]|[\[(]))")
 _BRACKETED = re.compile(r"(?:\[|\((?=speaker \d+\))) ?([^\[\]()]{1,40}?) ?[\])]\s*(.*)")
 _NAME_LINE = re.compile(r"\((.{0,80})\)")
 _EVENT = re.compile(  # [Door Opens], where sounds have capitals too
-    r" (?:\w{3,}ing|Opens|Closes|Slams|Rings|Beeps|Buzzes|Knocks|Barks|Honks|Chimes|Dings|Plays|Starts|Stops|Continues)$"
+    r" (?:\w{3,}ing|Opens|Closes|Slams|Rings|Beeps|Buzzes|Knocks|Barks|Honks|Chimes|Plays|Starts|Stops|Continues)$"
 )
 
 
@@ -92,10 +92,10 @@ def _cast(cues: Sequence[Turn]) -> set[str]:
     if len(names.intersection(named)) > 1 and 2 * len(named) >= len(cues):
         cast |= names.intersection(named)
     capitalised = set(filter(speakers.is_capitalised, names.intersection(named)))
-    before_a_sentence = {name for name, text in labelled if name in capitalised and text[:1].isupper()}
     if cast or len(named) == len(cues):
         cast |= capitalised
-    elif len(before_a_sentence) > 1:
+    before_a_sentence = {name for name, text in labelled if name in names and name.istitle() and text[:1].isupper()}
+    if len(before_a_sentence) > 1:
         cast |= before_a_sentence
     return cast | {name for name in names if re.sub(r"\(.*\)", "", name).isupper()}
 

@@ -22,7 +22,7 @@ def is_companion(path: Path) -> bool:
 
 
 def recognises(source: Source) -> bool:
-    return next(filter(None, source.lines), "").endswith(_END)
+    return _END in next(filter(None, source.lines), "")
 
 
 def read(source: Source) -> list[Conversation]:

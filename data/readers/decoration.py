@@ -1,9 +1,10 @@
 """What editors and transcription services add to a transcript: Markdown, notices, footers and labels for the blind."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
-from emocause.data.readers import stamps
+from emocause.data.readers import speakers, stamps
 
 _NOTICE = re.compile(
     r"transcribed by (?:https?://|\w+\.\w+|turboscribe).*|.{1,80} (?:started|stopped) transcription"
@@ -13,12 +14,13 @@ _NOTICE = re.compile(
     r"|(?:interview|recording) (?:ends|ended|starts|started)|(?:opening|closing|ending|end) credits|commercial break"
     r"|(?-i:(?:The |THE )?(?:End|END))|exported from .{1,80} on .{1,40}\d:\d\d.{0,60}|action item: .* watch: https?:\S+"
     r"|(?:conversation|dialog(?:ue)?|chat|scene|part|section|interview|call) #?\d+:?"
-    r"|part \d+ of \d+ ends .{1,14}",
+    r"|(?:copyright )?©.*|user avatar|part \d+ of \d+ ends .{1,14}",
     re.IGNORECASE,
 )
 _DAY = re.compile(  # as it stands between the days of a chat
     r"(?:[A-Z][a-z]{2,8}, )?(?:[A-Z][a-z]{2,8} \d\d?,|\d\d? [A-Z][a-z]{2,8},?) \d{4}"
 )
+_NUMBER = re.compile(r"^\s*(\d{1,5})[.)]?(?:\s+|$)")
 _RULE = re.compile(r"[-=_*~ ]{3,}")
 _MARGIN = re.compile(r"^(?:> ?){0,5}(?:[-*+•] +)?")
 _TITLE = re.compile(r"^#{1,6} +")
@@ -42,8 +44,16 @@ def without_title_marks(line: str) -> str:
 
 def plain(lines: Sequence[str], is_markdown: bool) -> list[str]:
     """As many lines, with rules made blank. The marks of Markdown's titles stay, since a title may be a name."""
-    lines = [_without_markdown(line) for line in lines]
+    lines = [_without_markdown(line) for line in _without_numbers(lines)]
     return _without_teams_labels([_ESCAPE.sub(r"\1", line) for line in lines] if is_markdown else lines)
+
+
+def _without_numbers(lines: Sequence[str]) -> Sequence[str]:
+    """Researchers and courts number every line."""
+    numbers = [int(found[1]) for line in lines if (found := _NUMBER.match(line))]
+    counted = sum(following == number + 1 for number, following in itertools.pairwise(numbers))
+    is_numbered = counted > 1 and counted + 1 >= speakers.MOST * sum(map(bool, lines))
+    return [_NUMBER.sub("", line) for line in lines] if is_numbered else lines
 
 
 def _without_markdown(line: str) -> str:

@@ -1,6 +1,7 @@
 """Emotion labels as files spell them, to the names that are trained on and scored."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from emocause.data.corpus import NEUTRAL
@@ -25,7 +26,8 @@ _USUAL = {
 
 def emotion(source: Source, value: object, names: Mapping[str, str] | None = None) -> str | None:
     """None means unlabelled. `names` are a corpus's own spellings; --emotion may name either side of them."""
-    written = identifier(value).lower()
+    written = unicodedata.normalize("NFKC", identifier(value)).lower()
+    written = re.sub(r"^(\w+)\.$", r"\1", written)
     if written in source.emotions:
         chosen = source.emotions[written]
         return _USUAL.get(chosen, chosen) or None

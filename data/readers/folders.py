@@ -10,6 +10,7 @@ from emocause.data.readers import dailydialog, iemocap
 from emocause.data.readers.layouts import SUFFIXES
 
 _ABOUT = re.compile(r"(?:read_?me|licen[sc]e|copying)(?:[.-](?:[a-z]{2}|mit|apache))?", re.IGNORECASE)
+_WHISPER_WRITES = (".json", ".srt", ".tsv", ".txt", ".vtt")  # for each recording, by default
 _MODEL_FILES = ("model.json", "config.json", "adapter_config.json")
 
 
@@ -55,6 +56,8 @@ def _why_not_file(path: Path) -> str:
         return "about the folder"
     if path.suffix.lower() not in SUFFIXES:
         return f"not a kind of corpus ({path.suffix.lower() or 'no extension'})"
+    if path.suffix in _WHISPER_WRITES[1:] and all(path.with_suffix(suffix).is_file() for suffix in _WHISPER_WRITES):
+        return "the same speech as Whisper's .json beside it"
     if dailydialog.is_companion(path):
         return "goes with DailyDialog's other files"
     return "written by emocause" if path.is_file() and is_own_output(path) else ""

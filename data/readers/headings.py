@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from emocause.data.readers import labelled_lines, speakers, stamps
 from emocause.data.readers.labelled_lines import Heading
+from emocause.data.readers.speech import is_aside
 from emocause.data.readers.stamps import BARE, GAP, MARKED, TIME
 
 _NAME = rf"(?P<name>\S.{{0,{speakers.MAX_NAME}}}?)"
@@ -54,13 +55,18 @@ def _names_with_times(lines: dict[int, str]) -> dict[int, Heading]:
 def _names_beside_times(lines: dict[int, str]) -> dict[int, Heading]:
     """The time on a line of its own, with the name on the line above it or below it."""
     times = {at for at, line in lines.items() if stamps.ALONE.fullmatch(line)}
-    if 3 * len(times) > len(lines):  # there is no room for both a name and a text
+    if 2 * len(times) >= len(lines):  # there is no room for a name
         return {}
     above = [at for at, below in itertools.pairwise(lines) if below in times]
     below = [at for above, at in itertools.pairwise(lines) if above in times]
     for beside in (above, below):
-        if speakers.are_names([lines[at] for at in beside]):
-            return {at: Heading(lines[at], timed=True) for at in beside if speakers.is_bare_name(lines[at])}
+        names = {at: lines[at] for at in beside if speakers.is_bare_name(lines[at])}
+        if 3 * len(times) <= len(lines) and speakers.are_names([lines[at] for at in beside]):
+            return {at: Heading(name, timed=True) for at, name in names.items()}
+        # A long turn may be timed again, with no name.
+        names = {at: name for at, name in names.items() if speakers.is_capitalised(name) and not is_aside(name)}
+        if 4 * len(names) > len(times) and speakers.regulars(names.values()) and speakers.are_names([*names.values()]):
+            return {at: Heading(name, timed=True) for at, name in names.items()}
     return {}
 
 

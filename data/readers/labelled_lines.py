@@ -34,6 +34,9 @@ def find(lines: Sequence[str]) -> dict[int, Heading]:
     if 2 * len(timed) > max(len(found), lines_with_times):
         cast |= {name for name in timed if not speakers.is_field(name)}
         return {at: heading for at, heading in found.items() if heading.name in cast}
+    for at, heading in found.items():
+        if heading.timed and not heading.text and stamps.ALONE.fullmatch(said := speakers.split_label(lines[at])[1]):
+            found[at] = Heading(heading.name, said)  # "Ana: 10:30", where turns have no times
 
     line_a_turn = all(at in found or not line[:1].strip() for at, line in enumerate(lines))
     names_stand_alone = 2 * sum(not heading.text for heading in found.values()) > len(found)
@@ -52,11 +55,12 @@ def find(lines: Sequence[str]) -> dict[int, Heading]:
         above = lines[at - 1].strip() if at else ""
         was_wrapped = not line_a_turn and len(above) + len(lines[at].split()[0]) >= width
         mid_sentence = bool(above) and (was_wrapped or at - 1 not in found) and not ends_sentence(above)
-        if cast_is_set_apart and mid_sentence:
+        is_capitalised = speakers.is_capitalised(heading.name)
+        if cast_is_set_apart and (mid_sentence or (above and not is_capitalised)):
             return False
         indented = lines[at][0].isspace() and not has_margin
         runs_on = heading.text[:1].islower()
-        if speakers.is_capitalised(heading.name):
+        if is_capitalised:
             return not (runs_on and (mid_sentence or indented))
         if line_a_turn or indented:
             return not indented

@@ -14,7 +14,8 @@ from emocause.data.readers.turns import Turn
 from emocause.data.readers.values import seconds
 
 _NOT_SPEECH = re.compile(
-    rf"^\W{{0,3}}(?:{stamps.TIME}|\d{{1,4}}[./-]\d{{1,2}}[./-]\d)|\d:\d\d(?: ?[AP]M)?[\])]?:?$|\d:\d\d:\d\d|-->"  # times
+    rf"^\W{{0,3}}(?:{stamps.TIME}|\d{{1,4}}[./-]\d{{1,2}}[./-]\d)"  # dates
+    r"|\d:\d\d(?: ?[AP]M)?[\])]?:?$|\d:\d\d:\d\d|-->"  # times
     r"|\S\t|\s\|\s|^[\d\s.,;-]{5,}$|[^\W\d][,;][^\s,;]{1,40}[,;]\S"  # tables
     r"|^[{}#]|[{}]$|\s=\s|</?\w+>|\*\*"  # code and markup
 )

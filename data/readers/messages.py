@@ -11,6 +11,7 @@ _LISTS = ("messages", "conversations", "conversation")
 _NOT_SPOKEN = {"system", "developer", "tool", "function", "function_call", "observation", "ipython"}
 _TEXT_PARTS = {"text", "input_text", "output_text"}
 _MESSAGE_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "weight", "type"}
+_MESSAGE_KEYS |= {"timestamp", "created_at", "model"}
 
 
 def recognises(source: Source) -> bool:

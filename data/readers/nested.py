@@ -7,6 +7,7 @@ Item = tuple[str, Any]
 """Where it stands in the file, and its value."""
 
 _IDS = ("conversation_id", "dialogue_id", "dialog_id", "ticket_id", "id")
+_LISTS = ("turns", "utterances", "messages", "dialogue", "dialog")
 _NAMES = ("name", "display_name", "username", "role", "id")  # of a person who is given as an object
 
 
@@ -14,7 +15,7 @@ def flat(items: Sequence[Item], are_columns: Callable[[list[str]], bool]) -> lis
     """`are_columns` tells whether some keys are those of utterances."""
     rows: list[Item] = []
     for number, (place, item) in enumerate(items, 1):
-        members = None if not isinstance(item, dict) or are_columns(list(item)) else _members(item, are_columns)
+        members = _members(item, are_columns) if isinstance(item, dict) else None
         if members is None:
             rows.append((place, _with_names(item)))
             continue
@@ -25,7 +26,9 @@ def flat(items: Sequence[Item], are_columns: Callable[[list[str]], bool]) -> lis
 
 
 def _members(item: dict[str, Any], are_columns: Callable[[list[str]], bool]) -> list[dict[str, Any]] | None:
-    """The one list of utterances that it holds."""
+    """The one list of utterances that it holds. Beside a text of its own, only the list's name can show that."""
+    if are_columns(list(item)):
+        item = {key: item[key] for key in _LISTS if key in item}
     found = [objects for objects in _lists(item) if are_columns(list({key for row in objects for key in row}))]
     return found[0] if len(found) == 1 else None
 

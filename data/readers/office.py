@@ -1,6 +1,7 @@
 """Word documents as lines of text, and Excel workbooks as rows of text. Both raise ValueError for a bad file."""
 
 import itertools
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_TITLE_STYLE = re.compile(r"Title|Subtitle|Heading\d")
 _TWIPS_PER_SPACE = 144  # ten characters to the inch
 _MAX_INDENT = 80
 _MAX_ROWS = 2**20  # Excel's own limit
@@ -34,7 +36,7 @@ def _check_size(path: Path, max_bytes: int) -> None:
 
 
 def document_text(path: Path, max_bytes: int) -> str:
-    """A line for each paragraph, and for each row of a table, with tabs between its cells."""
+    """A line for each paragraph, and for each row of a table, with tabs between its cells. Titles are Markdown's."""
     import docx
 
     _check_size(path, max_bytes)
@@ -59,7 +61,10 @@ def _lines(parent: Any, indents: Mapping[str, int]) -> Iterator[str]:
 def _paragraph(element: Any, indents: Mapping[str, int]) -> str:
     # Paragraph.text would lose the words that were inserted with changes tracked.
     runs = element.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]")
-    return " " * (_indent(element) or indents.get(element.style, 0)) + "".join(run.text for run in runs)
+    text = "".join(run.text for run in runs)
+    if _TITLE_STYLE.fullmatch(element.style or "") and text.strip()[-1:].isalnum():
+        return f"# {text}"
+    return " " * (_indent(element) or indents.get(element.style, 0)) + text
 
 
 def _indent(element: Any) -> int:

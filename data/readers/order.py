@@ -11,6 +11,7 @@ from emocause.data.readers import dates
 from emocause.data.readers.records import Record, Table, cell_text
 from emocause.data.readers.values import identifier, seconds
 
+_MIN_ROWS = 6  # fewer may be in the order of some column by chance
 _NUMBERED = re.compile(r"(.*\D|)(\d{1,20})")
 _TURN_COLUMNS = ("turn", "turnid", "turnindex", "turnnumber", "seq", "sequence")
 _DATE_COLUMN = re.compile(
@@ -37,7 +38,8 @@ def restored(table: Table, was_predicted: bool) -> list[Record]:
         if not telling or any(keys == sorted(keys) for keys in telling):
             continue
         if was_sorted is None:
-            was_sorted = stretches > len(groups) or _is_sorted_by_a_column(table, list(groups.values()))
+            can_tell = was_predicted or len(table.rows) >= _MIN_ROWS
+            was_sorted = can_tell and (stretches > len(groups) or _is_sorted_by_a_column(table, [*groups.values()]))
         is_whole_run = bool(numbers) and max(numbers) - min(numbers) + 1 == len(numbers)
         keys = telling[0] if was_sorted or (was_predicted and is_whole_run) else moments
         if len(set(keys)) > 1:

@@ -100,6 +100,9 @@ def _delimited_header(source: Source) -> tuple[int, str, list[str]]:
 def _split_rows(source: Source, at: int, delimiter: str, width: int) -> list[list[str]]:
     """The header and the rows under it."""
     lines = [line.rstrip(" ") + "\n" for line in source.text().split("\n")[at:]]
+    plain = [line.rstrip("\n").split("\t") for line in lines]
+    if source.suffix == ".docx" and delimiter == "\t":
+        return plain
     rows: list[list[str]] = []
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
@@ -108,7 +111,6 @@ def _split_rows(source: Source, at: int, delimiter: str, width: int) -> list[lis
             rows.append(cells)
     except csv.Error as error:
         # Most programs write tab-separated text with no quoting, and a quotation mark is then part of the words.
-        plain = [line.rstrip("\n").split("\t") for line in lines]
         if delimiter != "\t" or any(len(cells) < width and "".join(cells).strip() for cells in plain):
             raise source.error(f"row {at + len(rows) + 1}", _QUOTES.format(error)) from None
         return plain

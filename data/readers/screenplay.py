@@ -10,7 +10,9 @@ from emocause.data.readers.source import Source
 from emocause.data.readers.speech import ends_sentence, is_aside, without_directions
 from emocause.data.readers.turns import Turn
 
-_SCENE = re.compile(r"(?:\d{1,4}[A-Z]?\.?\s{1,20})?(?:INT|EXT|INT\.?/EXT|I/E)[. ]|(?:ACT|SCENE) [IVX]+\b|\[Scene\b")
+_SCENE = re.compile(
+    r"(?:#+ )?(?:\d{1,4}[A-Z]?\.?\s{1,20})?(?:INT|EXT|INT\.?/EXT|I/E)[. ]|(?:ACT|SCENE) [IVX]+\b|\[Scene\b"
+)
 _TRANSITION = re.compile(r"(?:FADE|CUT|DISSOLVE|SMASH|BACK TO|THE END|\(?CONTINUED)\b.*|.* TO:|\d{1,3}\.")
 _EXTENSION = re.compile(r"\([^()]{0,40}\)|\^$")  # (V.O.), (CONT'D), and Fountain's mark of dual dialogue
 _PART_OF_PARENTHETICAL = re.compile(r"\([^()]*\)?|[^()]*\)")

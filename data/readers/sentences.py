@@ -11,6 +11,7 @@ MAX_SECONDS = 30.0
 MAX_GAP = 3.0  # seconds of silence inside a sentence
 _NO_PAUSE = 0.5  # seconds
 _MAX_INTERJECTIONS = 3
+_SHORT_REMARK = 4  # words, which people type with no full stop
 _LONG_ENOUGH = 25  # words, after which an utterance ends with its sentence even in the middle of a cue
 _PUNCTUATED = 0.1  # the least share of pieces with a full stop, in a file that uses them
 _ELLIPSES = ("...", "…")
@@ -55,7 +56,8 @@ def _continues(first: Turn, second: Turn) -> bool:
         return False
     if first.start is None or first.end is None or second.start is None or second.end is None:
         # With no times to go by, the words must show it.
-        runs_on = after[:1].islower() or after.startswith(("I ", "I'")) or before.endswith(",")
+        is_cut_before_i = after.startswith(("I ", "I'")) and before.count(" ") >= _SHORT_REMARK
+        runs_on = after[:1].islower() or is_cut_before_i or before.endswith(",")
         return runs_on and not ends_sentence(before)
     if second.start - first.end > MAX_GAP or second.end - first.start > MAX_SECONDS:
         return False

@@ -126,7 +126,7 @@ class Source:
             raise self.error("", f"{error}. {advice}") from None
         if "\0" in text:
             raise self.error("", f"it holds NUL bytes, so it is not {self.encoding} text. {advice}")
-        return text
+        return ftfy.fixes.remove_terminal_escapes(text)
 
     def _check_file(self) -> None:
         if not self.path.is_file():

@@ -3,7 +3,7 @@
 import re
 
 _CLOCK = r"\d{1,3}(?::|;(?=\d\d;))\d\d?(?:[:;]\d\d?)?(?:[.,]\d{1,3}|[:;]\d\d)?(?: ?[AaPp]\.? ?[Mm]\b\.?)?"
-_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|Today|Yesterday|[A-Z][a-z]{2,8} \d{1,2},? \d{4}"
+_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|\d\d?/\d\d?|[A-Z][a-z]{1,6}day|[A-Z][a-z]{2,8} \d{1,2},? \d{4}"
 BARE = rf"(?:(?:{_DATE})(?:,? |,? at |T))?{_CLOCK}Z?(?: ?(?:-|–|-->) ?{_CLOCK})?"
 MARKED = rf"(?:\[ ?{BARE} ?\]|\( ?{BARE} ?\))"
 TIME = rf"(?:{MARKED}|{BARE})"

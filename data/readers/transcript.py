@@ -1,7 +1,8 @@
 """Transcripts and interviews: turns that open with a name, and perhaps a time, and run on to the next name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 
 from emocause.data.corpus import Conversation
 from emocause.data.readers import decoration, headings, screenplay, speakers, stamps, turns
@@ -16,6 +17,7 @@ _LONG_TURN = 10  # lines
 _SKIPPED = "()"  # stands for a line that is neither speech nor blank
 _SHORT_LINE = 60  # characters. A longer one may have been wrapped.
 _TITLE = re.compile(r"\W{0,10}(?:full )?transcript:?", re.IGNORECASE)
+_MANNER = re.compile(r"(.+?) ?[(\[](?:[a-z].*|[A-Z]\w+(?:ing|ly)|V\.O\.|O\.S\.|CONT.D)[)\]]")
 _ASKER = re.compile(r"i|q|int|interviewer|question|moderator|researcher", re.IGNORECASE)
 _ROLE = re.compile(r"interviewe[er]|participant|respondent|moderator|facilitator|researcher|name", re.IGNORECASE)
 
@@ -84,7 +86,18 @@ def _outline(source: Source) -> tuple[list[str], dict[int, Heading]]:
     for at, line in enumerate(lines):
         if at not in opening and _is_not_speech(line.strip(), at > 0 and lines[at - 1] in ("", _SKIPPED)):
             lines[at] = _SKIPPED
-    return lines, opening
+    for at, heading in opening.items():  # a copied page has them in the place of a picture
+        initials = "".join(word[0] for word in heading.name.split())
+        if at and heading.timed and lines[at - 1].isupper() and lines[at - 1] == initials[:2]:
+            lines[at - 1] = _SKIPPED
+    cast = {heading.name for heading in opening.values()}
+    return lines, {at: replace(heading, name=_without_manner(heading.name, cast)) for at, heading in opening.items()}
+
+
+def _without_manner(name: str, cast: Container[str]) -> str:
+    """Ana (sadly) is Ana, where the file also has her plain name."""
+    found = _MANNER.fullmatch(name)
+    return found[1] if found and found[1] in cast else name
 
 
 def _is_scene_note(line: str, heading: Heading) -> bool:

@@ -53,12 +53,20 @@ def are_milliseconds(rows: Iterable[Mapping[str, Any]]) -> bool:
     paces = []
     for row in rows:
         start, end, text = row.get("start"), row.get("end"), row.get("text")
-        times = [re.fullmatch(r"\s*(\d{1,12})([.,]0*)?\s*", str(time)) for time in (start, end)]
-        if times[0] and times[1] and text:
-            paces.append((int(times[1][1]) - int(times[0][1])) / (str(text).count(" ") + 1))
+        first, last = _whole_number(start), _whole_number(end)
+        if first is not None and last is not None and text:
+            paces.append((last - first) / (str(text).count(" ") + 1))
         elif start and end and text:
             return False
     return bool(paces) and statistics.median(paces) > _SLOWEST_WORD
+
+
+def _whole_number(cell: object) -> float | None:
+    try:
+        number = float(str(cell).replace(",", "."))
+    except ValueError:
+        return None
+    return number if number.is_integer() else None
 
 
 def official_span(words: str, text: str) -> tuple[int, int]:

@@ -85,7 +85,9 @@ def _after_mark(marked: str) -> str:
 
 def _is_notice(sender: str, text: str, marked: str) -> bool:
     """On Android, a notice has a colon only inside what it quotes. On iOS it has a sender, and then a mark."""
-    if _GROUP_NOTICE.search(sender) or len(_QUOTATION_MARK.findall(sender)) % 2 or text == "POLL:":
+    if _GROUP_NOTICE.search(sender) or len(_QUOTATION_MARK.findall(sender)) % 2:
+        return True
+    if text == "POLL:" or text.startswith("EVENT: "):
         return True
     if marked.startswith("[") and _ABOUT_SENDER.fullmatch(text.replace(sender, "\0")):  # editors drop the marks
         return True
