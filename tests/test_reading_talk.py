@@ -264,6 +264,7 @@ def test_scripts_with_no_indents(name, scene, turn):
             "Q. Where?\nA. At the\nstation.\n\nQ. When?\nA. Now.\n",
             ["Q Where?", "A At the station.", "Q When?", "A Now."],
         ),
+        ("Ana: Why?\n\nBen: One.\n\nTwo.\n\nThree.\n\nFour.\n", ["Ana Why?", "Ben One. Two. Three. Four."]),
         ("Ana: When?\nBen: 10:30\nAna: Good.\n", ["Ana When?", "Ben 10:30", "Ana Good."]),
         ("Ana: Hi.\nWho is it?\nBen: Me.\n", ["Ana Hi.", " Who is it?", "Ben Me."]),
         ("Ana:\nHow?\nBen:\nLike so.\nPockets: Look.\nAna:\nOh.\nBen:\nYes.\n", None),

@@ -34,7 +34,19 @@ def recognises(source: Source) -> bool:
     cast = speakers.regulars(names)
     if len(cast) > 1 or (cast and len(set(names)) > 1 and _LONG_TURN * len(opening) >= body):
         return header <= max(_MAX_HEADER, len(opening))
+    if _opens_with_a_name(lines, opening):
+        return True
     return 2 * len(opening) >= body and len(opening) >= min(header, 2) and header <= 5 * len(opening)
+
+
+def _opens_with_a_name(lines: Sequence[str], opening: dict[int, Heading]) -> bool:
+    """In a short interview or a talk, nobody may speak twice."""
+    first = min(opening)
+    above = [line for line in lines[:first] if line]
+    are_plain = all(heading.name.istitle() and not heading.text[:1].islower() for heading in opening.values())
+    if not are_plain or len(above) > _LONG_TURN or any(map(ends_sentence, above)):
+        return False
+    return len(opening) > 1 or (not above and bool(re.fullmatch(r"\w+(?: \d+)?", opening[first].name)))
 
 
 def read(source: Source) -> list[Conversation]:
