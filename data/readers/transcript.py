@@ -180,4 +180,4 @@ def _blank_lines_end_conversations(lines: Sequence[str], opening: dict[int, Head
     if any(not lines[at - 1] for at in others):
         return False
     later = sorted(opening)[1:]
-    return 2 * sum(_is_set_apart(lines, at) for at in later) < len(later)
+    return 2 * sum(_is_set_apart(lines, at) for at in later) < max(1, len(later))
