@@ -11,6 +11,7 @@ _LISTS = ("messages", "conversations", "conversation")
 _NOT_SPOKEN = {"system", "developer", "tool", "function", "function_call", "observation", "ipython"}
 _TEXT_PARTS = {"text", "input_text", "output_text"}
 _MESSAGE_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "weight", "type"}
+_MESSAGE_KEYS |= {"timestamp", "created_at", "model"}
 
 
 def recognises(source: Source) -> bool:
@@ -53,7 +54,8 @@ def _is_chat(messages: Any) -> bool:
     if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
         return False
     keys = {key for message in messages for key in message}
-    return {"role", "content"} <= keys or {"from", "value"} <= keys
+    is_labelled = "emotion" in keys  # and so a table
+    return not is_labelled and ({"role", "content"} <= keys or {"from", "value"} <= keys)
 
 
 def _role(message: dict[str, Any]) -> str:

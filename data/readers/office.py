@@ -1,14 +1,16 @@
 """Word documents as lines of text, and Excel workbooks as rows of text. Both raise ValueError for a bad file."""
 
 import itertools
+import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_TITLE_STYLE = re.compile(r"Title|Subtitle|Heading\d")
 _TWIPS_PER_SPACE = 144  # ten characters to the inch
 _MAX_INDENT = 80
 _MAX_ROWS = 2**20  # Excel's own limit
@@ -34,31 +36,42 @@ def _check_size(path: Path, max_bytes: int) -> None:
 
 
 def document_text(path: Path, max_bytes: int) -> str:
-    """A line for each paragraph, and for each row of a table, with tabs between its cells."""
+    """A line for each paragraph, and for each row of a table, with tabs between its cells. Titles are Markdown's."""
     import docx
 
     _check_size(path, max_bytes)
     with _damage_reported(path):
-        return "\n".join(_lines(docx.Document(str(path)).element.body))
+        document = docx.Document(str(path))
+        indents = {style.get(_WORD + "styleId"): _indent(style) for style in document.styles.element.style_lst}
+        return "\n".join(_lines(document.element.body, indents))
 
 
-def _lines(parent: Any) -> Iterator[str]:
+def _lines(parent: Any, indents: Mapping[str, int]) -> Iterator[str]:
+    """`indents` are those of the styles."""
     for element in parent:
         if element.tag == _WORD + "p":
-            yield _paragraph(element)
+            yield _paragraph(element, indents)
         elif element.tag == _WORD + "tr":
             cells = element.findall(_WORD + "tc")
-            yield "\t".join(" ".join(" ".join(_lines(cell)).split()) for cell in cells)
+            yield "\t".join(" ".join(" ".join(_lines(cell, indents)).split()) for cell in cells)
         else:
-            yield from _lines(element)
+            yield from _lines(element, indents)
 
 
-def _paragraph(element: Any) -> str:
+def _paragraph(element: Any, indents: Mapping[str, int]) -> str:
     # Paragraph.text would lose the words that were inserted with changes tracked.
     runs = element.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]")
-    indent = "".join(element.xpath("./w:pPr/w:ind/@w:left"))
-    spaces = min(int(indent) // _TWIPS_PER_SPACE, _MAX_INDENT) if indent.isdecimal() else 0
-    return " " * spaces + "".join(run.text for run in runs)
+    text = "".join(run.text for run in runs)
+    if _TITLE_STYLE.fullmatch(element.style or "") and text.strip()[-1:].isalnum():
+        return f"# {text}"
+    return " " * (_indent(element) or indents.get(element.style, 0)) + text
+
+
+def _indent(element: Any) -> int:
+    """Of the first line, in spaces."""
+    twips = ["".join(element.xpath(f"./w:pPr/w:ind/@w:{name}")) for name in ("left", "hanging")]
+    left, hanging = (int(value) if value.isdecimal() else 0 for value in twips)
+    return min(max(0, left - hanging) // _TWIPS_PER_SPACE, _MAX_INDENT)
 
 
 def sheets(path: Path, max_bytes: int) -> dict[str, list[list[str]]]:

@@ -11,6 +11,7 @@ from emocause.data.readers.source import clean
 NO_SPAN = (0, 0)
 _EDGES = string.punctuation + string.whitespace
 _MAX_ID = 500  # characters
+_FRAMES_PER_SECOND = 30  # a timecode does not state its rate. At 24 or 25, this is under 0.2 s out.
 _SLOWEST_WORD = 20  # seconds. Speech takes about 0.4 s a word, which is 400 in milliseconds.
 
 
@@ -34,10 +35,13 @@ def objects(item: Any, key: str) -> list[dict[str, Any]]:
 
 
 def seconds(value: object) -> float | None:
-    """12.5, 12,5, 0:15:52,368 or 15:52.368."""
+    """12.5, 12,5, 0:15:52,368, 15:52.368, or a video editor's 00:15:52:11."""
     text = clean(value)
     if not text:
         return None
+    if timecode := re.fullmatch(r"(\d\d)[:;](\d\d)[:;](\d\d)[:;](\d\d)", text):
+        hours, minutes, whole, frames = map(int, timecode.groups())
+        return round(3600 * hours + 60 * minutes + whole + min(frames / _FRAMES_PER_SECOND, 0.99), 6)
     if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", text):
         raise ValueError(f'"{text}" is not a time. Write seconds (12.5) or hours:minutes:seconds (0:00:12.5).')
     parts = reversed(text.replace(",", ".").split(":"))
@@ -49,12 +53,20 @@ def are_milliseconds(rows: Iterable[Mapping[str, Any]]) -> bool:
     paces = []
     for row in rows:
         start, end, text = row.get("start"), row.get("end"), row.get("text")
-        times = [re.fullmatch(r"\s*(\d{1,12})([.,]0*)?\s*", str(time)) for time in (start, end)]
-        if times[0] and times[1] and text:
-            paces.append((int(times[1][1]) - int(times[0][1])) / (str(text).count(" ") + 1))
+        first, last = _whole_number(start), _whole_number(end)
+        if first is not None and last is not None and text:
+            paces.append((last - first) / (str(text).count(" ") + 1))
         elif start and end and text:
             return False
     return bool(paces) and statistics.median(paces) > _SLOWEST_WORD
+
+
+def _whole_number(cell: object) -> float | None:
+    try:
+        number = float(str(cell).replace(",", "."))
+    except ValueError:
+        return None
+    return number if number.is_integer() else None
 
 
 def official_span(words: str, text: str) -> tuple[int, int]:
