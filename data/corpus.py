@@ -57,6 +57,7 @@ class Utterance:
     media: Media = Media()
     clip: Clip | None = None
     probabilities: Mapping[str, float] | None = field(default=None, hash=False)  # of each emotion, in a prediction
+    unchecked: bool = field(default=False, compare=False)  # a prediction's row that was read back as it was written
 
     @property
     def letters(self) -> str:

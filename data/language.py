@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from emocause.data.corpus import Conversation
-from emocause.data.readers.source import printable, refuse_all
+from emocause.data.readers.source import refuse_all
+from emocause.runtime.errors import printable
 
 _MAX_CHARACTERS = 200_000  # of a file, taken from all over it
 _LAST_LATIN = "\u024f"

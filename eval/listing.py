@@ -1,17 +1,14 @@
 """Predictions as lines for a terminal."""
 
-import re
 from collections.abc import Sequence
 
 from emocause.data.corpus import Conversation, Utterance
 from emocause.eval.shown import MIN_PROBABILITY, Line, conversation_names, shown_lines
-
-# Control codes, and the codes that reverse the direction of whatever follows them on the line.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from emocause.runtime.errors import printable
 
 
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
+def on_one_line(text: str) -> str:
+    return printable(text.replace("\n", " ").replace("\t", " "))
 
 
 def as_text(conversations: Sequence[Conversation], min_probability: float = MIN_PROBABILITY) -> str:
@@ -25,7 +22,7 @@ def as_text(conversations: Sequence[Conversation], min_probability: float = MIN_
             printed += [_said(line.utterance), *_explained(line), ""]
         if not emotional:
             printed += ["No emotion found.", ""]
-    return "\n".join(map(printable, printed))
+    return "\n".join(map(on_one_line, printed))
 
 
 def _explained(line: Line) -> list[str]:

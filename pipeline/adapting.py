@@ -62,7 +62,7 @@ def _labelled(every: Sequence[Conversation], train_on: Sequence[str], named: Seq
     log.info("Learning from %s.", describe_choice(chosen, every))
     if not any(u.emotion for _, u in rows(chosen)):
         raise InputError(f'{source} has no emotion labels to learn from. Fill in some cells of an "emotion" column.')
-    if any(u.emotion and u.probabilities is None for _, u in rows(chosen)):
+    if any(u.emotion and not u.unchecked for _, u in rows(chosen)):
         chosen = list(map(_without_predictions, chosen))
     labelled = [c for c in chosen if any(u.emotion for u in c.utterances)]
     unlabelled = [c for c in chosen if not any(u.emotion for u in c.utterances)]
@@ -73,7 +73,7 @@ def _labelled(every: Sequence[Conversation], train_on: Sequence[str], named: Seq
 
 def _without_predictions(conversation: Conversation) -> Conversation:
     """Rows that are still as predict-pairs wrote them may never have been checked, and would teach its own errors."""
-    unchecked = {u.id for u in conversation.utterances if u.probabilities is not None}
+    unchecked = {u.id for u in conversation.utterances if u.unchecked}
     utterances = tuple(replace(u, emotion=None) if u.id in unchecked else u for u in conversation.utterances)
     pairs, spans = (
         None if given is None else tuple(pair for pair in given if pair.utterance not in unchecked)

@@ -10,9 +10,9 @@ from typing import TypedDict, Unpack
 from emocause.data.corpus import NEUTRAL, Conversation, split_in_name, split_name
 from emocause.data.merge import merge
 from emocause.data.readers import columns, folders, layouts, summary
-from emocause.data.readers.source import Faults, Source, printable, refuse_all
+from emocause.data.readers.source import Faults, Source, refuse_all
 from emocause.runtime.arguments import Places, listed
-from emocause.runtime.errors import InputError
+from emocause.runtime.errors import InputError, printable
 
 
 class ReadOptions(TypedDict, total=False):

@@ -74,15 +74,16 @@ def _indent(element: Any) -> int:
     return min(max(0, left - hanging) // _TWIPS_PER_SPACE, _MAX_INDENT)
 
 
-def sheets(path: Path, max_bytes: int) -> dict[str, list[list[str]]]:
-    """The sheets that are not hidden, by name. A formula gives its last value."""
+def sheets(path: Path, max_bytes: int) -> tuple[dict[str, list[list[str]]], list[str]]:
+    """The sheets that are shown, by name, and the names of the hidden ones. A formula gives its last value."""
     import openpyxl
 
     _check_size(path, max_bytes)
     with _damage_reported(path), warnings.catch_warnings(), path.open("rb") as file:
         warnings.simplefilter("ignore")  # they are about styles and validation rules
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        return {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+        hidden = [sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"]
+        return {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.title not in hidden}, hidden
 
 
 def _rows(sheet: Any) -> list[list[str]]:

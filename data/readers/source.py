@@ -13,7 +13,7 @@ import ftfy
 
 from emocause.data.corpus import split_in_name
 from emocause.data.readers import office
-from emocause.runtime.errors import InputError
+from emocause.runtime.errors import InputError, printable
 
 MAX_FILE_BYTES = 512 * 2**20  # ECF is 4 MiB
 MAX_UTTERANCE_CHARACTERS = 20_000  # ECF's longest has about 400
@@ -75,7 +75,10 @@ class Source:
     @cached_property
     def sheets(self) -> dict[str, list[list[str]]]:
         with self._office_file():
-            return office.sheets(self.path, MAX_FILE_BYTES)
+            shown, hidden = office.sheets(self.path, MAX_FILE_BYTES)
+        if hidden:
+            self.notes.append(f"left out the hidden sheets: {', '.join(hidden)}")
+        return shown
 
     @cached_property
     def documents(self) -> dict[int, Any]:
@@ -183,11 +186,6 @@ def refuse_all(messages: list[str]) -> None:
 
 def visible(text: str) -> str:
     return text if text.isascii() else _INVISIBLE.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
-
-
-def printable(message: str) -> str:
-    """Safe to show in a terminal, whatever part of a file it quotes."""
-    return _CONTROL.sub("\ufffd", visible(message).replace("\t", " "))
 
 
 def clean(value: object) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from emocause.data.corpus import Conversation
-from emocause.data.readers.source import printable
+from emocause.data.corpus import Conversation, describe_size, rows
+from emocause.runtime.errors import printable
+from emocause.runtime.wording import counted
 
 log = logging.getLogger("emocause")
 _MAX_NAMED = 20  # files in one list
@@ -39,7 +40,7 @@ def log_read(readings: Sequence[Reading]) -> None:
             by_layout[reading.layout].append(reading)
         for layout, members in by_layout.items():
             conversations = [c for reading in members for c in reading.conversations]
-            _say(f"Read {_count(len(members), 'file')} ({layout}): {_counts(conversations)}")
+            _say(f"Read {counted(len(members), 'file')} ({layout}): {_counts(conversations)}")
     notes = [f"{reading.path}: {note}" for reading in readings for note in reading.notes]
     for note in notes[:_MAX_NAMED]:
         _say(note)
@@ -48,14 +49,8 @@ def log_read(readings: Sequence[Reading]) -> None:
 
 
 def _counts(conversations: Sequence[Conversation]) -> str:
-    utterances = [u for c in conversations for u in c.utterances]
-    speakers = {u.speaker for u in utterances} - {""}
-    who = _count(len(speakers), "speaker") if speakers else "speakers unknown"
-    return f"{_count(len(conversations), 'conversation')}, {_count(len(utterances), 'utterance')}, {who}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    speakers = {u.speaker for _, u in rows(conversations)} - {""}
+    return f"{describe_size(conversations)}, {counted(len(speakers), 'speaker') if speakers else 'speakers unknown'}"
 
 
 def _say(message: str) -> None:

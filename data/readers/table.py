@@ -19,6 +19,7 @@ from emocause.data.readers.values import are_milliseconds, identifier, seconds
 
 PREDICTED = "predicted"  # the column by which a table from predict-pairs is known
 _GUARD = re.compile(r"^'(?='*[=+\-@])")  # keeps a spreadsheet from running a cell as a formula
+_SEAL = re.compile(r"; emocause:\w+$")
 
 Groups = dict[tuple[str, str], dict[str, Row]]
 """Rows by id, in conversations by split and id."""
@@ -150,7 +151,8 @@ def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: 
     if not {"text", "media"} & cells.keys():
         raise ValueError('it has neither "text" nor "media". Add one of them.')
     label = emotion(source, cells.get("emotion"))
-    utterance = Utterance(own_id, clean(cells.get("speaker")), clean(cells.get("text")), label, media)
+    speaker, text = clean(cells.get("speaker")), clean(cells.get("text"))
+    utterance = Utterance(own_id, speaker, text, label, media, unchecked=_is_as_predicted(cells))
     causes, spans = cause_ids(cells.get("causes")), span_items(cells.get("spans"))
     if (causes or spans) and not clean(cells.get("emotion")) and PREDICTED not in cells:
         raise ValueError('it has causes but no emotion. Fill in its "emotion" cell.')
@@ -158,6 +160,15 @@ def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: 
     if not has_causes(label):
         causes, spans = (), ()
     return Row(place, utterance, causes, spans, names_causes)
+
+
+def _is_as_predicted(cells: dict[str, Any]) -> bool:
+    """`predicted` repeats three cells as they were written, and in the last row goes on with the file's seal."""
+    if PREDICTED not in cells:
+        return False
+    now = "; ".join(identifier(cells.get(name)) for name in ("emotion", "causes", "spans"))
+    then = _SEAL.sub("", cell_text(cells.get(PREDICTED)))
+    return clean(now) == clean(then)
 
 
 def _with_ends(utterances: Sequence[Utterance]) -> tuple[Utterance, ...]:

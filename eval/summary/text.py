@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from emocause.eval.listing import printable
+from emocause.eval.listing import on_one_line
 from emocause.eval.summary.counting import Summary
 from emocause.eval.summary.rows import Outcome, Stretch
 from emocause.eval.tables import table
@@ -40,7 +40,7 @@ def summary_text(summary: Summary) -> str:
     ]
     timelines = [[stretches[0].conversation, _strip(stretches)] for stretches in summary.timelines().values()]
     parts = [
-        printable(summary.basis),
+        on_one_line(summary.basis),
         _section(
             "Conversations, the most negative first",
             ["conversation", "negative", "worst for", "because of", "ended in"],
@@ -60,8 +60,8 @@ def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]
     if not rows:
         return ""
     cut = f" ({limit} of {len(rows):,})" if len(rows) > limit else ""
-    cells = [[printable(str(cell)) for cell in row] for row in rows[:limit]]
-    return f"{title}{cut}\n\n{table([printable(name) for name in header], cells)}"
+    cells = [[on_one_line(str(cell)) for cell in row] for row in rows[:limit]]
+    return f"{title}{cut}\n\n{table([on_one_line(name) for name in header], cells)}"
 
 
 def _outcome(row: Outcome) -> list[str]:
