@@ -59,7 +59,7 @@ class Source:
         return self.split or "train"
 
     def message(self, place: str, problem: str) -> str:
-        return printable(f"{self.path}{', ' if place else ''}{place}: {problem}")
+        return printable(f"{self.path}{', ' if place else ''}{place}: {problem}".replace("\t", " "))
 
     def error(self, place: str, problem: str) -> InputError:
         return InputError(self.message(place, problem))

@@ -1,4 +1,4 @@
-"""A file for HDF5 to read through, which stops it short of the one kind of damage that makes it loop for ever."""
+"""Files for HDF5 to read and write through, which keep from it what would make it hang or crash."""
 
 import io
 import struct
@@ -28,3 +28,30 @@ class GuardedFile(io.FileIO):
             if number == 0 and at + size != heap_size:  # object 0 is the free space, which runs to the end
                 raise ValueError("a damaged heap")
             at += _HEADER.size + (size + 7) // 8 * 8
+
+
+class FileThatHidesFailure(io.FileIO):
+    """HDF5 may crash after a write that fails, as on a full disk. So it is told of none, and can close the file."""
+
+    _failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and not self._failure:
+                rest = rest[super().write(rest) :]
+        except OSError as failure:
+            self._failure = failure
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as failure:
+            self._failure = self._failure or failure
+            return 0
+
+    def raise_any_failure(self) -> None:
+        if self._failure:
+            raise self._failure

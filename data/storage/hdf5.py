@@ -1,9 +1,7 @@
 """Opening the project's HDF5 files: never locked, never written in place, checked before use."""
 
-import errno
 import io
 import math
-import shutil
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,14 +10,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from emocause.data.storage.guarded_file import GuardedFile
+from emocause.data.storage.guarded_file import FileThatHidesFailure, GuardedFile
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import replacing, write_file
 
 FORMAT_VERSION = 2
 _LAYOUT = ("v110", "v110")  # the first of HDF5's formats in which all structure carries checksums
 _CHUNK_BYTES = 8192  # zeros pass Fletcher's check, so a chunk must be larger than a disk block that gets zeroed
-_SPARE_BYTES = 2**20
 
 
 @contextmanager
@@ -49,34 +46,26 @@ def _check_kind(file: h5py.File, path: Path, kind: str) -> None:
 
 @contextmanager
 def writing(path: Path, kind: str) -> Iterator[h5py.File]:
-    """Build a small file in memory, since HDF5 itself may crash when one of its writes fails."""
+    """Build a small file in memory, where neither a full disk nor a signal can break into HDF5's own writing."""
     buffer = io.BytesIO()
-    with h5py.File(buffer, "w", libver=_LAYOUT) as file:
-        yield _marked(file, kind)
+    with _new_file(buffer, kind) as file:
+        yield file
     write_file(path, buffer.getvalue())
 
 
 @contextmanager
 def writing_large(path: Path, kind: str, scratch: Path) -> Iterator[h5py.File]:
-    """Write straight to the disk. Call `need_room` before each large addition."""
-    with replacing(path, scratch) as temporary:
-        need_room(path, 0)
-        file = h5py.File(temporary, "w", libver=_LAYOUT, locking=False)
+    """Write straight to the disk, in the folder `scratch` until the file is whole."""
+    with replacing(path, scratch) as temporary, FileThatHidesFailure(temporary, "r+") as target:
         try:
-            yield _marked(file, kind)
+            with _new_file(target, kind) as file:
+                yield file
         finally:
-            try:
-                file.close()
-            except RuntimeError as error:  # how h5py reports a failed last write
-                raise OSError(errno.ENOSPC, "Could not finish writing") from error
+            target.raise_any_failure()
 
 
-def need_room(path: Path, size: float) -> None:
-    if shutil.disk_usage(path.parent).free < size + _SPARE_BYTES:
-        raise OSError(errno.ENOSPC, "No space left on device", str(path))
-
-
-def _marked(file: h5py.File, kind: str) -> h5py.File:
+def _new_file(target: io.IOBase, kind: str) -> h5py.File:
+    file = h5py.File(target, "w", libver=_LAYOUT)
     file.attrs.update(format=f"emocause {kind}", format_version=FORMAT_VERSION)
     return file
 

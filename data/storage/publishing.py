@@ -14,8 +14,6 @@ from emocause.data.storage.rows import Contents, Row, Status, read_in_blocks, wr
 from emocause.runtime.errors import InputError
 from emocause.runtime.locks import in_turn
 
-_ENTRY_BYTES = 300
-
 
 def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads: bytes | None = None) -> None:
     """Write the whole store in the order of `wanted`, then delete its parts.
@@ -35,11 +33,9 @@ def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads:
         provenances = (c.provenance for c in found.values() if c.provenance and not c.recipe.differences(recipe))
         with hdf5.writing_large(files.path, "store", scratch=files.folder) as store:
             for path, moved in moves.items():
-                hdf5.need_room(files.path, path.stat().st_size * len(moved) / len(found[path].entries))
                 positions, places = zip(*moved)
                 for name, block, values in read_in_blocks(path, positions):
                     write_rows(store, name, len(wanted), places[block], values)
-            hdf5.need_room(files.path, _ENTRY_BYTES * len(wanted) + len(heads or b""))
             write_contents(store, Contents(recipe, [row.entry for row in saved.values()], next(provenances, {})))
             if heads:
                 hdf5.write_numbers(store, "heads", np.frombuffer(heads, np.uint8))

@@ -65,7 +65,8 @@ class VideoFile:
         step = round(1 / ((self._stream.guessed_rate or 25) * (self._stream.time_base or 1)))
         for packet in packets(self._container):
             extent.add(packet)
-            if packet.stream.index != self._stream.index:  # a final, empty packet has no `stream_index`
+            # A final, empty packet has no `stream_index`.
+            if packet.stream is None or packet.stream.index != self._stream.index:
                 continue
             if not self._seekable:
                 for frame in self._decode(packet):
