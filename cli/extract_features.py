@@ -28,7 +28,7 @@ def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--encoder", help='A hub id, a folder, "prosody" or "raw".'),
         click.option("--name", help="The store's name.  [default: the modality, after any preset]"),
-        click.option("--preset", type=click.Choice(["lastresort", "petkaz"]), help="A paper's encoders and pooling."),
+        click.option("--preset", help="A paper's encoders and pooling, such as lastresort or petkaz."),
         click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]"),
         click.option(
             "--spelling",

@@ -43,7 +43,7 @@ def main(gold: Path, prediction: Path, second: Path | None, as_json: bool, repor
         parts = [prediction, text, second, tables.all_scores(other), tables.comparison(comparisons)]
         text = "\n\n".join(map(str, parts))
     if report:
-        from emocause.eval.report.scores import score_report
+        from emocause.eval.report.score_page import score_report
 
         write_file(report, score_report(scores, str(gold), str(prediction)))
     click.echo(json.dumps(figures, indent=1) if as_json else text)

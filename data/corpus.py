@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from emocause.runtime.arguments import listed
 from emocause.runtime.errors import InputError
@@ -97,6 +97,7 @@ class Conversation:
     folder: str = ""  # of the table that it came from, where relative media paths start
     likely_causes: tuple[Pair, ...] | None = None
     sources: tuple[str, ...] = field(default=(), compare=False)  # the absolute paths of the files that it was read from
+    label_sources: tuple[str, ...] = field(default=(), compare=False)  # those of them that had labels for it
     media_places: tuple[str, ...] = field(default=(), compare=False)  # the folders or files that --media named for it
 
     @property
@@ -110,6 +111,10 @@ class Conversation:
     def labels(self) -> tuple[object, ...]:
         """All that training reads of it beside its stores' rows, for telling whether a result is still valid."""
         return self.id, self.pairs, self.spans, [(u.id, u.speaker, u.text, u.emotion) for u in self.utterances]
+
+    def without_labels(self) -> "Conversation":
+        utterances = tuple(replace(u, emotion=None, unchecked=False) for u in self.utterances)
+        return replace(self, utterances=utterances, pairs=None, spans=None, label_sources=())
 
     def key(self, utterance: Utterance) -> Key:
         return self.split, self.id, utterance.id

@@ -1,6 +1,7 @@
 """Putting the conversations of several files together, so that none is lost and none is counted twice."""
 
 import logging
+import re
 from collections.abc import Container, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -14,19 +15,30 @@ log = logging.getLogger("emocause")
 def merge(found: Iterable[Conversation]) -> list[Conversation]:
     """Where an id recurs in a split, versions of one conversation are joined and other conversations kept apart."""
     merged: dict[tuple[str, str], Conversation] = {}
+    by_wording: dict[tuple[object, ...], str] = {}  # finds again one that was renamed
     renamed = []
     for conversation in found:
-        earlier = merged.get((conversation.split, conversation.id))
+        split = conversation.split
+        wording = split, _id_as_given(conversation), *(u.letters for u in conversation.utterances)
+        twin = merged.get((split, by_wording.get(wording, "")))
+        if twin is not None and _same(twin, conversation):
+            conversation = replace(conversation, id=twin.id)
+        earlier = merged.get((split, conversation.id))
         if earlier is not None and _are_unrelated(earlier, conversation):
             conversation = _named_after_its_file(conversation, merged)
             renamed.append(conversation.id)
         elif earlier is not None:
             conversation = _join(earlier, conversation)
-        merged[conversation.split, conversation.id] = conversation
+        merged[split, conversation.id] = conversation
+        by_wording[wording] = conversation.id
     if renamed:
         log.info('Ids recur across files, so %d conversations are renamed, as in "%s".', len(renamed), renamed[0])
     _check_splits_apart(merged.values())
     return list(merged.values())
+
+
+def _id_as_given(conversation: Conversation) -> str:
+    return re.sub(r" \([^()]+\.\w+\)$", "", conversation.id)
 
 
 def _origin(conversation: Conversation) -> str:
@@ -54,14 +66,15 @@ def _check_splits_apart(conversations: Iterable[Conversation]) -> None:
     """One conversation in two splits would put test labels into training."""
     seen: dict[str, list[Conversation]] = {}
     for conversation in conversations:
-        for other in seen.setdefault(conversation.id, []):
+        namesakes = seen.setdefault(_id_as_given(conversation), [])
+        for other in namesakes:
             if other.split != conversation.split and _same(conversation, other):
                 raise InputError(
                     f'{_origin(conversation)}: conversation {conversation.id} of split "{conversation.split}" is also '
                     f'in split "{other.split}" ({_origin(other)}). Keep it in one. The published '
                     "Subtask_1_train.json holds ECF's dev and test too; fetch-ecf separates them."
                 )
-        seen[conversation.id].append(conversation)
+        namesakes.append(conversation)
 
 
 def _same(a: Conversation, b: Conversation) -> bool:
@@ -107,6 +120,7 @@ def _join(earlier: Conversation, later: Conversation) -> Conversation:
         pairs=other.pairs if main.pairs is None else main.pairs,
         folder=main.folder or other.folder,
         sources=tuple(dict.fromkeys((*earlier.sources, *later.sources))),
+        label_sources=tuple(dict.fromkeys((*earlier.label_sources, *later.label_sources))),
         media_places=later.media_places or earlier.media_places,
     )
 
@@ -115,4 +129,5 @@ def _join_utterances(main: Utterance, other: Utterance) -> Utterance:
     given = {field.name: getattr(main.media, field.name) for field in fields(Media)}
     media = replace(other.media, **{name: value for name, value in given.items() if value not in ("", None)})
     speaker, text, emotion = main.speaker or other.speaker, main.text or other.text, main.emotion or other.emotion
-    return Utterance(main.id, speaker, text, emotion, media)
+    unchecked = bool(emotion) and all(u.unchecked for u in (main, other) if u.emotion)
+    return Utterance(main.id, speaker, text, emotion, media, unchecked=unchecked)

@@ -12,6 +12,7 @@ from emocause.data.corpus import Conversation, Pair, Utterance
 from emocause.data.own_output import MEMBER
 from emocause.data.readers import semeval
 from emocause.data.readers.source import MAX_FILE_BYTES, Source
+from emocause.runtime.wording import clock
 
 
 def dumps(conversations: Iterable[Conversation], subtask: int, gold: bool = False) -> str:
@@ -83,10 +84,9 @@ def _utterance(utterance: Utterance, media: bool) -> dict[str, Any]:
     }
     if media:
         names = utterance.media
-        item["video_source"] = [names.episode, _clock(names.start), _clock(names.end)]
+        item["video_source"] = [
+            names.episode,
+            *("" if time is None else clock(time) for time in (names.start, names.end)),
+        ]
         item |= {"video_name": names.competition, "meld_name": names.meld}
     return item
-
-
-def _clock(time: float | None) -> str:
-    return "" if time is None else f"{int(time // 3600):02}:{int(time // 60 % 60):02}:{time % 60:06.3f}"

@@ -74,8 +74,8 @@ def label_tally(conversations: Sequence[Iterable[tuple[str, str]]], labels: Sequ
     """From each conversation's (gold, predicted) labels."""
     place = {label: at for at, label in enumerate(labels)}
     counts = np.zeros((len(conversations), len(labels), 4))
-    for count, judged in zip(counts, conversations):
-        for gold, predicted in judged:
+    for count, compared in zip(counts, conversations):
+        for gold, predicted in compared:
             count[place[gold], GOLD:] += 1
             count[place[predicted], PREDICTED] += 1
             count[place[gold], RIGHT] += gold == predicted

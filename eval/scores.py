@@ -97,10 +97,12 @@ def score(
     labels = [NEUTRAL, *sorted({*emotion_names(gold), *paired, *emotions} - {NEUTRAL})]
     is_ecf = set(labels) <= {NEUTRAL, *ECF_EMOTIONS}
     labels = [NEUTRAL, *ECF_EMOTIONS] if is_ecf else labels
+    # In a file that someone wrote, an unknown emotion is a slip. A model may really have learned more emotions.
+    is_a_models = any(p.probability is not None for _, c in matched for p in (*(c.pairs or ()), *(c.spans or ())))
     for _, c in matched:
         used = {p.emotion for p in c.causes or ()} | {u.emotion for u in c.utterances if u.emotion}
         for unknown in sorted(used - set(labels)):
-            if is_ecf:
+            if is_ecf and not is_a_models:
                 known = ", ".join(labels)
                 raise InputError(f'{source}, conversation {c.id}: unknown emotion "{unknown}". The gold has: {known}.')
             log.warning('The gold has no "%s", so predictions of it count as wrong.', unknown)  # a rare label, perhaps

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from emocause.data.corpus import NEUTRAL, Conversation
 from emocause.data.own_output import BLANK_SEAL, sealed, sealed_archive
-from emocause.eval.frames import data_frame
+from emocause.eval.data_frames import data_frame
 from emocause.eval.shown import MIN_PROBABILITY, Cause, Line, emotions_in, ids_repeat, shown_lines
 
 if TYPE_CHECKING:

@@ -58,7 +58,7 @@ def _combined(
     for conversation in earlier:
         others = tuple(source for source in conversation.sources if real(source) not in named)
         if conversation.split not in replaced and (others or not conversation.sources):
-            kept.append(replace(conversation, sources=others))
+            kept.append(_as_from(others, conversation))
     try:
         combined = merge([*kept, *given])
     except InputError as error:
@@ -68,6 +68,14 @@ def _combined(
     if gone := [c for c in earlier if (c.split, c.id) not in keys]:
         log.info('%d conversations leave the index, as "%s" of split "%s" does.', len(gone), gone[0].id, gone[0].split)
     return combined
+
+
+def _as_from(sources: tuple[str, ...], conversation: Conversation) -> Conversation:
+    """What is left of it when only these of its files count."""
+    with_labels = tuple(source for source in conversation.label_sources if source in sources)
+    if conversation.label_sources and not with_labels:
+        conversation = conversation.without_labels()
+    return replace(conversation, sources=sources, label_sources=with_labels)
 
 
 def _in_order(conversations: Sequence[Conversation], earlier: Sequence[Conversation]) -> list[Conversation]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from emocause.data.corpus import HELD_OUT, Conversation, describe_choice, rows, select, splits
+from emocause.data.corpus import HELD_OUT, Conversation, Pair, describe_choice, rows, select, splits
 from emocause.data.readers import ReadOptions, read_corpus
-from emocause.data.storage.index import is_index, read_index
 from emocause.pipeline.model_inputs import ModelInputs
+from emocause.pipeline.named_index import named_index
 from emocause.pipeline.prediction import READY
 from emocause.runtime.arguments import Places, listed
 from emocause.runtime.devices import runtimes
@@ -39,7 +39,7 @@ def adapt_model(
     if output.resolve() == start.resolve():
         raise InputError(f"{output} is the model to start from, which would be lost. Give -o another name.")
     check_destination(output)
-    index = read_index(Path(named[0])) if len(named) == 1 and is_index(Path(named[0])) else None
+    index = named_index(named, reading, media)
     conversations = _labelled(index.conversations if index else read_corpus(named, **reading), train_on, named)
     devices = runtimes(device, precision)
     earlier = load_model(start, devices[0].device)
@@ -67,7 +67,9 @@ def _labelled(every: Sequence[Conversation], train_on: Sequence[str], named: Seq
     labelled = [c for c in chosen if any(u.emotion for u in c.utterances)]
     unlabelled = [c for c in chosen if not any(u.emotion for u in c.utterances)]
     labels = counted(sum(bool(u.emotion) for _, u in rows(labelled)), "label")
-    log.info("%s in %s. Other lines keep the model as it is.", labels, counted(len(labelled), "conversation"))
+    log.info("It has %s in %s.", labels, counted(len(labelled), "conversation"))
+    if len(unlabelled) > _UNLABELLED_CONVERSATIONS:
+        log.info("Of the conversations with no label, only the first %d are used.", _UNLABELLED_CONVERSATIONS)
     return labelled + unlabelled[:_UNLABELLED_CONVERSATIONS]
 
 
@@ -75,8 +77,10 @@ def _without_predictions(conversation: Conversation) -> Conversation:
     """Rows that are still as predict-pairs wrote them may never have been checked, and would teach its own errors."""
     unchecked = {u.id for u in conversation.utterances if u.unchecked}
     utterances = tuple(replace(u, emotion=None) if u.id in unchecked else u for u in conversation.utterances)
-    pairs, spans = (
-        None if given is None else tuple(pair for pair in given if pair.utterance not in unchecked)
-        for given in (conversation.pairs, conversation.spans)
+
+    def checked(pairs: tuple[Pair, ...] | None) -> tuple[Pair, ...] | None:
+        return pairs and tuple(pair for pair in pairs if pair.utterance not in unchecked)
+
+    return replace(
+        conversation, utterances=utterances, pairs=checked(conversation.pairs), spans=checked(conversation.spans)
     )
-    return replace(conversation, utterances=utterances, pairs=pairs, spans=spans)

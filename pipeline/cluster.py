@@ -101,8 +101,10 @@ class _Chain:
         self._logs.mkdir(exist_ok=True)
         output = f"{str(self._logs).replace('%', '%%')}/{name}-{'%A_%a' if array else '%j'}.log"
         flags = ["--parsable", f"--job-name={name}", f"--output={output}", *resources.flags()]
-        flags += [f"--array=0-{array - 1}"] if array else []
-        flags += [f"--dependency=afterok:{':'.join(after)}", "--kill-on-invalid-dep=yes"] if after else []
+        if array:
+            flags.append(f"--array=0-{array - 1}")
+        if after:
+            flags += [f"--dependency=afterok:{':'.join(after)}", "--kill-on-invalid-dep=yes"]
         program = Path(sysconfig.get_path("scripts"), str(command[0]))
         reply = _sbatch([*flags, _SCRIPT, program if program.exists() else command[0], *command[1:]])
         if reply.returncode:
@@ -135,7 +137,7 @@ def submit(
     path = Path(output).absolute()
     stores = extract(corpus, path, prepare=True, **extraction)
     index, chain = read_index(path), _Chain(path.parent)
-    learned = select(index.conversations, train_on, path) if train_on else _of_split(index, "train")
+    to_learn_from = select(index.conversations, train_on, path) if train_on else _of_split(index, "train")
     light = _for_light_jobs(resources)
     merged = []
     for name in stores:
@@ -147,14 +149,14 @@ def submit(
         # Slurm counts a whole array as failed once a task was cancelled by pre-emption, even if it then succeeds.
         tasks = [f"{array}_{shard}" for shard in range(shards)]
         merged.append(chain.add(f"merge-{name}", [*command, "--max-failures", max_failures], light, tasks))
-    if not _has_labels(learned):
+    if not _has_labels(to_learn_from):
         log.info("No model will be fitted, since the splits to learn from have no emotions. See --train-on.")
         return chain.jobs
     model, predictions = path.with_name("model"), path.with_name("predictions.json")
     choices = [f"--use={name}" for name in stores] + [f"--train-on={split}" for split in train_on]
     fitted = chain.add("fit", ["fit-stages", path, "-o", model, "--system", system, *choices], resources, merged)
-    unseen = set(splits(index.conversations)) - set(splits(learned))
-    split = next((name for name in ("test", "official", "dev") if name in unseen), learned[0].split)
+    unseen = set(splits(index.conversations)) - set(splits(to_learn_from))
+    split = next((name for name in ("test", "official", "dev") if name in unseen), to_learn_from[0].split)
     command = ["predict-pairs", "--model", model, path, "--split", split, "-o", predictions]
     predicted = chain.add("predict", command, light, [fitted])
     if _has_labels(_of_split(index, split)):

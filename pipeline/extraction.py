@@ -46,7 +46,7 @@ def extract(
     """
     modalities = [encoder.modality] if isinstance(encoder, Encoder) else listed(modalities)
     request = Request(modalities, encoder, name, preset, decoder, spelling, overwrite)
-    part = Shard.parse(shard) if shard else None
+    own_shard = Shard.parse(shard) if shard else None
     if device not in ("auto", "cpu"):  # checked before anything is written
         from emocause.runtime.devices import runtimes
 
@@ -61,12 +61,14 @@ def extract(
         log_coverage(index)
         stores = plan(index, request)
         if dry_run:
-            print(forecast(index, [Job(files, chosen, shard=part) for files, chosen in stores]))
+            print(forecast(index, [Job(files, chosen, shard=own_shard) for files, chosen in stores]))
             return {}
         try:
             index = write_index(index)
             given, media = [], ()  # they are in the index now
-            jobs = [Job(StoreFiles(index, files.name), chosen, device, precision, part) for files, chosen in stores]
+            jobs = [
+                Job(StoreFiles(index, files.name), chosen, device, precision, own_shard) for files, chosen in stores
+            ]
             if prepare:
                 _prepare(jobs)
             else:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from emocause.data.corpus import Conversation, rows
 from emocause.data.storage.index import Index
 from emocause.data.storage.parts import StoreFiles
-from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.recipe import IMPORTED, Recipe
 from emocause.data.storage.rows import Status
 from emocause.data.storage.store import Store, open_store
 from emocause.extract.catalogue import encoder_for
@@ -24,7 +24,7 @@ log = logging.getLogger("emocause")
 _MADE_ELSEWHERE = {
     # A model folder must not be able to send text, or a key, anywhere.
     "endpoint": "an endpoint, which is never called from here. Run label-emotions on an index, and give that.",
-    "imported": "import-features. Run extract-features and import-features, and give the index.",
+    IMPORTED: "import-features. Run extract-features and import-features, and give the index.",
     "custom": "an encoder class of your own. Pass it, as it was then, in api.Predictor(folder, encoders=[...]).",
 }
 
@@ -62,21 +62,21 @@ class ModelInputs:
                 continue
             elif recipe.modality == "text" and self._encoders[name]:
                 stores[name] = self._encode(name, conversations, MAX_FAILURES)
-            elif found:
-                raise InputError(
-                    f"{index.store_path(name)} was made with {'; '.join(found.differences(recipe))}, which the model "
-                    "was trained on. Give predict-pairs the corpus file, and it extracts by the model's own recipes."
-                )
             else:
-                raise InputError(
-                    f'{index.path} lacks the store "{name}" ({recipe.modality}, from {recipe.encoder}), which the '
-                    "model uses. Make it as for training, or give predict-pairs the corpus file."
-                )
+                raise InputError(self._why_unusable(index, name, found))
         return stores
+
+    def _why_unusable(self, index: Index, name: str, found: Recipe | None) -> str:
+        recipe = self._recipes[name]
+        advice = "Make it as for training" + (", or give the corpus file instead." if self._encoders[name] else ".")
+        if found:
+            differences = "; ".join(found.differences(recipe))
+            return f"{index.store_path(name)} was made with {differences}, which the model was trained on. {advice}"
+        return f'{index.path} lacks the store "{name}" ({recipe.encoder}), which the model uses. {advice}'
 
     def _has_input(self, name: str, conversations: Sequence[Conversation]) -> bool:
         recipe = self._recipes[name]
-        if recipe.kind == "imported" or any(u.clip if recipe.of_clips else u.text for _, u in rows(conversations)):
+        if recipe.kind == IMPORTED or any(u.clip if recipe.of_clips else u.text for _, u in rows(conversations)):
             return True
         log.info("There is no %s, so the model predicts without it.", recipe.modality)
         return False

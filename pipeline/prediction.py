@@ -9,10 +9,10 @@ from emocause.data.corpus import Conversation, Utterance, describe_choice, rows,
 from emocause.data.language import refuse_other_languages
 from emocause.data.readers import ReadOptions
 from emocause.data.readers.source import clean
-from emocause.data.storage.index import is_index, read_index
 from emocause.extract.encoders.base import Encoder
 from emocause.extract.outcome import MAX_FAILURES
 from emocause.pipeline.model_inputs import ModelInputs
+from emocause.pipeline.named_index import named_index
 from emocause.pipeline.recordings import read_or_transcribe
 from emocause.runtime.arguments import Places
 from emocause.runtime.devices import runtimes
@@ -71,9 +71,7 @@ class Predictor:
         With `given_emotions`, the emotions that `source` has are kept, and only their causes are found. A recording
         is transcribed first, into the folder `transcripts`.
         """
-        index = read_index(Path(source)) if is_index(Path(source)) else None
-        if index and media:
-            raise InputError(f"{source} is already extracted, so --media has no use here. Give it to extract-features.")
+        index = named_index(source, reading, media)
         every = index.conversations if index else read_or_transcribe(source, Path(transcripts), self._device, **reading)
         conversations = _chosen(every, split, source)
         self._check_language(conversations)

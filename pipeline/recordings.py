@@ -7,7 +7,7 @@ from typing import Unpack
 
 from emocause.data.corpus import Clip, Conversation
 from emocause.data.merge import merge
-from emocause.data.readers import ReadOptions, folders, read_corpus, split_and_path
+from emocause.data.readers import ReadOptions, folders, read_corpus, split_and_path, summary
 from emocause.extract.media.suffixes import is_recording
 from emocause.extract.transcription import transcript_of, vtt
 from emocause.runtime.arguments import Places, listed
@@ -35,13 +35,23 @@ def read_or_transcribe(
     conversations = read_corpus(written, **reading)  # first, since a fault in these shows in a moment
     if len(written) == len(recordings):
         return conversations
+    # --encoding is for the written files, if there are any; else for a transcript that an editor saved its own way.
+    options = ReadOptions(pause=reading.get("pause"), encoding="utf-8" if written else reading.get("encoding", "utf-8"))
     for argument, own in recordings.items():
-        split, _ = split_and_path(argument)
-        for recording in own:
-            transcript = _transcript_beside(recording) or transcript_of(recording, transcripts, device=device)
-            heard = read_corpus(f"{split}={transcript}" if split else transcript, pause=reading.get("pause"))
-            conversations += [_cut_from(recording, conversation) for conversation in heard]
+        split, path = split_and_path(argument)
+        heard = {_transcript_beside(file) or transcript_of(file, transcripts, device=device): file for file in own}
+        for transcript in dict.fromkeys([*heard, *(_transcripts_in(path) if own else ())]):
+            found = read_corpus(f"{split}={transcript}" if split else transcript, **options)
+            conversations += [_cut_from(heard[transcript], c) if transcript in heard else c for c in found]
     return merge(conversations)
+
+
+def _transcripts_in(folder: Path) -> list[Path]:
+    """Those whose recordings are gone are among them. Says what else the folder holds."""
+    found = folders.listing(folder) if folder.is_dir() else folders.Listing()
+    others = {reason: [file for file in files if not is_recording(file)] for reason, files in found.left_out.items()}
+    summary.log_left_out(folder, {reason: files for reason, files in others.items() if files})
+    return found.files
 
 
 def _transcript_beside(recording: Path) -> Path | None:

@@ -9,9 +9,9 @@ from typing import Unpack
 from emocause.data import official
 from emocause.data.corpus import Conversation, emotion_names, rows, select, splits
 from emocause.data.readers import ReadOptions, read_corpus
-from emocause.data.storage.index import is_index, read_index
 from emocause.eval import scores
 from emocause.eval.scores import Scores
+from emocause.pipeline.named_index import named_index
 from emocause.runtime.wording import counted
 
 log = logging.getLogger("emocause")
@@ -25,7 +25,8 @@ def score(
     **reading: Unpack[ReadOptions],
 ) -> Scores:
     """`prediction` is a JSON file, a submission zip, or what a model's `predict_file` returned."""
-    corpus = read_index(Path(gold)).conversations if is_index(Path(gold)) else read_corpus([gold], **reading)
+    index = named_index(gold, reading)
+    corpus = index.conversations if index else read_corpus([gold], **reading)
     chosen = select(corpus, [split] if split else [], gold)
     if isinstance(prediction, str | Path):
         texts = {c.id: {u.id: u.text for u in c.utterances} for c in (*corpus, *chosen)}

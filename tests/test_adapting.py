@@ -66,6 +66,9 @@ def test_only_the_rows_of_a_table_that_were_corrected_count_as_labels():
         table = list(csv.DictReader(file))
     table[0]["emotion"], table[1]["predicted"] = "pride", ""
     assert "2 labels in 1 conversation" in run(*ADAPT, write_rows("lines.csv", table)).stderr
+    run("extract-features", "lines.csv", "-o", "lines.h5")
+    assert "2 labels" in run(*ADAPT, "lines.h5").stderr
+    assert "2 labels" in run(*ADAPT, write_rows("bare.csv", table, without=list(table[0])[4:]), "lines.csv").stderr
 
 
 def test_an_index_serves_as_its_corpus_does_and_the_result_adapts_again():

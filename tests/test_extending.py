@@ -4,6 +4,7 @@ import itertools
 import json
 import runpy
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -115,3 +116,21 @@ def test_whole_conversations_come_with_speakers_and_pairs(sample):
     assert causes == [sorted(map(int, row["causes"].split())) for row in rows]
     first = [row["speaker"] for row in rows[: batch.length[0]]]
     assert (batch.speakers[0, : len(first)] == 0).tolist() == [name == first[0] for name in first]
+
+
+def test_an_own_systems_settings_of_any_plain_kind_come_back(sample, examples):
+    from own_system import Focal, FocalSettings
+
+    @dataclass(frozen=True)
+    class Richer(FocalSettings):
+        betas: tuple[float, float] = (0.9, 0.99)
+        hidden_size: int = 0
+        activation: object = "gelu"
+
+    class Mine(Focal):
+        defaults = Richer()
+
+    api.fit("features.h5", system=Mine, use=["text"], epochs=1, settings={"betas": (0.8, 0.9)})
+    assert api.Predictor("model", system=Mine).model.description.settings == Richer(epochs=1, betas=(0.8, 0.9))
+    with pytest.raises(api.InputError, match="activation cannot be saved"):
+        api.fit("features.h5", system=Mine, settings={"activation": torch.relu})

@@ -249,3 +249,13 @@ def test_a_dry_run_forecasts_and_writes_nothing(tiny):
     assert "lost.mp4" in forecast
     run(*command)
     assert "| 0 " in run(*command, "--dry-run").stdout
+
+
+def test_subtitles_of_one_name_each_keep_their_own_recording():
+    for number, month in enumerate(["jan", "feb", "mar"], 1):
+        clip_showing(f"calls/{month}/call.mp4", number)
+        Path(f"calls/{month}/call.srt").write_text(f"1\n00:00:00,000 --> 00:00:00,100\nIt is {month}.\n")
+    run("extract-features", "calls/jan/call.srt", "--media", "calls/jan/call.mp4", *RAW_VIDEO)
+    run("extract-features", "calls/feb/call.srt", "--media", "calls", *RAW_VIDEO)
+    run("extract-features", "calls/mar/call.srt", *RAW_VIDEO)
+    assert shown() == [1, 2, "absent"]

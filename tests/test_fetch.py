@@ -1,6 +1,7 @@
 import hashlib
 import json
 import threading
+from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -57,6 +58,14 @@ def test_a_changed_file_is_refused_and_not_kept(pinned):
     assert [path.name for path in Path("ecf").rglob("*.*")] == ["train.txt"]
 
 
+def test_an_edited_corpus_is_not_fetched_over(pinned):
+    for _ in range(2):
+        fetch_ecf(Path("ecf"), files=pinned)
+    Path("ecf/Subtask_2_dev.json").write_text("[]")
+    with pytest.raises(InputError, match="would be lost"):
+        fetch_ecf(Path("ecf"), files=pinned)
+
+
 def test_only_the_official_files_may_be_missing_from_a_copy(pinned):
     Path("served", OFFICIAL[0]).unlink()
     assert fetch_ecf(Path("ecf"), "served", pinned) == ["train", "dev", "test"]
@@ -70,4 +79,6 @@ def test_the_real_files_give_the_published_splits():
     assert [(c.split, c.id, set(c.pairs), c.spans) for c in ours] == [
         (c.split, c.id, set(c.pairs), c.spans) for c in published
     ]
+    parts = Counter((c.split, u.media.meld.partition("_")[0]) for c in ours for u in c.utterances if u.media.meld)
+    assert {both: count for both, count in parts.items() if both[0] != both[1]} == {("train", "test"): 11}
     assert sum(not u.media.meld for c in ours for u in c.utterances) == 230

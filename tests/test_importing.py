@@ -132,3 +132,11 @@ def test_melds_faces_reach_ecfs_rows(tiny):
     cells = next(cells for cells in map(str.split, lines) if cells[0].removesuffix(".mp4") == clip)
     assert found.values[0, 0].tolist() == pytest.approx(list(map(float, cells[1:])))
     assert found.good.mean() > 0.95
+
+
+def test_clips_that_are_named_by_numbers_are_joined_by_name(tiny):
+    rows = [{"conversation": "c", "text": f"Line {n}.", "media": f"{n}.wav"} for n in (101, 102)]
+    run("extract-features", write_rows("t.csv", rows), "--modality", "text", "--encoder", tiny("roberta"))
+    Path("f.csv").write_text("clip,x,y\n102,2,2\n101,1,1\n")
+    run(*IMPORT, "f.csv")
+    assert api.open_features("features.h5", "mine").values.tolist() == [[[1, 1]], [[2, 2]]]

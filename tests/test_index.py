@@ -117,3 +117,25 @@ def test_other_spelling_rules_make_a_store_stale(sample, monkeypatch):
 def test_escape_codes_in_a_file_never_reach_the_terminal():
     Path("t.csv").write_text("\x1b[2Jwho,\x1b]0;title\x07what\nAna,Hello\n")
     assert not {"\x1b", "\x07"} & set(refusal("extract-features", "t.csv"))
+
+
+def test_a_renamed_conversation_is_still_known_when_it_comes_again(extract):
+    extract(table("jan.csv", a="It snowed."), table("feb.csv", a="Rain fell."))
+    assert "also in split" in refusal("extract-features", f"test={table('copy.csv', a='Rain fell.')}")
+    extract("copy.csv")
+    assert texts() == ["It snowed.", "Rain fell."]
+
+
+def test_labels_follow_their_own_file_when_another_has_the_same_words(extract):
+    Path("talk.txt").write_text("Ana: You lost it.\nBen: I am sorry.\n")
+    for labels in (["anger", "sadness"], ["fear", None]):
+        lines = zip(["You lost it.", "I am sorry."], labels)
+        write_rows("labels.csv", [{"conversation": "talk", "text": text, "emotion": label} for text, label in lines])
+        for file in ("labels.csv", "talk.txt"):
+            extract(file)
+            (talk,) = read_index(Path("features.h5")).conversations
+            assert [u.emotion for u in talk.utterances] == labels
+
+
+def test_options_for_reading_are_refused_for_an_index(sample):
+    assert "--emotion has no use" in refusal("adapt-model", "features.h5", "-o", "new", "--emotion", "joy=glee")

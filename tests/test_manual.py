@@ -89,6 +89,8 @@ def test_the_wheel_holds_what_the_commands_read_and_runs_the_examples(sample):
     read = [*SAMPLE.parent.rglob("*.*"), *ready, *ROOT.glob("eval/report/templates/*"), ROOT / "slurm/task.sbatch"]
     assert {f"emocause/{path.relative_to(ROOT)}" for path in read} <= set(wheel.namelist())
     assert all(name.startswith("emocause") for name in wheel.namelist())
+    metadata = wheel.read(next(n for n in wheel.namelist() if n.endswith("METADATA")))
+    assert b"License-Expression: MIT AND LicenseRef-ResearchOnly" in metadata
     assert sum(path.stat().st_size for path in ready) < 25e6
 
     wheel.extractall("installed")

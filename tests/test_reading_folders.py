@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from reading_support import write
 
-from emocause.data.readers import corpus_files, read_corpus
+from emocause.data.readers import folders, read_corpus
 from emocause.runtime.errors import InputError
 
 CHAT = "Ana: I lost the keys.\nBen: Again?\nAna: Yes.\n"
@@ -26,7 +26,7 @@ def test_a_folder_is_read_whole_and_the_rest_is_named(said):
     for name in (*kept, *others, "model/weights-1.safetensors"):
         write(f"calls/{name}", CHAT)
     Path("calls/test/loop").symlink_to(Path("calls").absolute())
-    assert corpus_files(Path("calls")) == [Path("calls", name) for name in kept]
+    assert folders.listing(Path("calls")).files == [Path("calls", name) for name in kept]
     assert [c.split for c in read_corpus("calls")] == ["train"] * 4
     left_out = " ".join(message for message in said.messages if message.startswith("Left out"))
     assert all(name.split("/")[0] in left_out for name in others)

@@ -48,6 +48,8 @@ def test_a_folder_of_recordings_is_transcribed_as_it_grows(sample):
     record("calls/b.wav", "Thank you very much.")
     assert predicted("calls") == [("a", "I am very angry."), ("b", "Thank you very much.")]
     assert sorted(os.listdir("out")) == ["b.vtt", "lines.csv"]
+    os.remove("calls/a.wav")
+    assert len(predicted("calls")) == 2
 
 
 def test_each_sentence_gets_its_own_stretch_of_sound_even_from_the_transcript_alone():

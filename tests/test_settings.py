@@ -68,3 +68,8 @@ def test_a_grid_fits_again_after_any_change_and_only_then(sample, tiny):
     assert fitted(run(*GRID, "--epochs", 2).stderr)
     run("extract-features", "--modality", "video", "--encoder", tiny("vit"), "--overwrite")
     assert fitted(run(*GRID, "--epochs", 2).stderr)
+
+
+def test_a_grids_tables_replace_nobodys_own(sample):
+    Path("emotions.csv").write_text("text,emotion\nWe won.,joy\n")
+    assert "would be lost" in refusal(*GRID, "-o", ".")

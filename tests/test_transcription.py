@@ -18,7 +18,7 @@ from emocause.extract.media.clips import ClipReader
 from emocause.extract.transcription import passages, transcript_of
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
 from emocause.extract.transcription.vtt import as_text
-from emocause.extract.transcription.whisper import Whisper
+from emocause.extract.transcription.whisper import Transcriber
 from emocause.runtime.devices import runtimes
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import file_digest
@@ -76,7 +76,7 @@ def test_another_language_is_not_translated():
     "said", [["我很氣餒。", "你呢？"], ["Привет, Женя!", "Всё хорошо."], ["मैं खुश हूँ।", "तुम कैसे हो?"]], ids=range(3)
 )
 def test_characters_that_take_several_tokens_come_out_whole(said):
-    whisper = Whisper(TINY, runtimes("cpu", "fp32")[0])
+    whisper = Transcriber(TINY, runtimes("cpu", "fp32")[0])
     tokens = torch.tensor(whisper._tokenizer.encode(" ".join(said)))
     segment = {"start": 0, "tokens": tokens, "token_timestamps": torch.arange(len(tokens)) / 10}
     assert [sentence.text for sentence in sentences(whisper._words_of(segment))] == said

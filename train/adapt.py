@@ -40,6 +40,8 @@ def adapted(
     new = [name for name in emotion_names(conversations) if name not in known]
     if new:
         log.info("New emotions: %s. If one is the model's %s, say so with --emotion.", ", ".join(new), "/".join(known))
+    if earlier.description.thresholds is None and any(c.causes for c in conversations):
+        log.info("The model was fitted without causes, so it still gives emotions alone.")
     labels = sum(bool(u.emotion) for _, u in rows(conversations))
     training = {"adapted_on": splits(conversations), "labels": labels, "seed": trainer.seed}
     training["from"] = earlier.description.training

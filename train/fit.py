@@ -21,8 +21,8 @@ from emocause.runtime.identity import code_digest
 from emocause.runtime.locks import alone
 from emocause.train.curves import learning_curves
 from emocause.train.examples import Examples
-from emocause.train.heads import halved, has_usable_heads
 from emocause.train.labels import REACH, pair_positions
+from emocause.train.layers import halved
 from emocause.train.loop import Trainer
 from emocause.train.model import Description, Model
 from emocause.train.model_folder import CUSTOM, check_destination, save_model
@@ -30,6 +30,7 @@ from emocause.train.selection import stores_for, train_and_dev
 from emocause.train.span_head import SpanSettings
 from emocause.train.systems import DEFAULT_SYSTEM, system_named
 from emocause.train.systems.base import Shape, System
+from emocause.train.tuned_heads import has_usable_heads
 from emocause.train.validation import choose_thresholds, evaluate
 from emocause.train.workspace import trainer_digest, workspace
 
@@ -63,6 +64,7 @@ def fit(
         if value and key in cls.defaults.names()
     }
     chosen = cls.settings_with({**shorthands, **(settings or {})}, paper_settings)
+    chosen.check_saveable()
     output = Path(output).resolve() if Path(output).is_symlink() else Path(output)
     check_destination(output)
     runtime, index = training_runtime(device), read_index(Path(features))
@@ -144,6 +146,8 @@ def _usable_shapes(
         good = [flag for examples in needed_in for flag in examples.stores[name].good]
         log.info("%s: %s rows, of which %s are masked", name, f"{len(good):,}", f"{len(good) - sum(good):,}")
         tuned = has_usable_heads(store, emotions, dev.conversations)
+        if tuned:
+            log.info("%s comes with networks that were tuned with its encoder. joint takes them as they are.", name)
         shapes[name] = Shape(recipe.modality, given.values.shape[1], recipe.labels, tuned)
     if not dev.inputs:
         raise InputError("No store has good rows in both train and dev. inspect-features gives the reasons.")

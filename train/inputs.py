@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emocause.data.storage.recipe import RAW
 from emocause.data.storage.rows import WITHOUT_EXCLAMATIONS
 from emocause.data.storage.store import Store
 from emocause.runtime.errors import InputError
@@ -23,7 +24,7 @@ class Input:
 def read_input(store: Store, device: torch.device) -> Input | None:
     """Layers side by side, or the mean over frames. None if no row is good."""
     good = store.good
-    if store.recipe.kind == "raw":
+    if store.recipe.kind == RAW:
         raise InputError(f"{store.title} holds raw media, which no stage takes. Choose other stores with --use.")
     if not good.any():
         return None

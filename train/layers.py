@@ -1,4 +1,6 @@
-"""Layers that several systems use."""
+"""Layers that several systems use, and the precision in which their weights are kept."""
+
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -70,3 +72,9 @@ class Standardiser(nn.Module):
 def binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """Summed, so that a batch with no such labels gives 0."""
     return F.binary_cross_entropy_with_logits(logits.float(), targets.float(), reduction="sum")
+
+
+def halved(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """As they are saved: matrices in half precision, which halves the file."""
+    is_matrix = {name: value.ndim > 1 and value.is_floating_point() for name, value in weights.items()}
+    return {name: (w.half() if is_matrix[name] else w).detach().cpu().contiguous() for name, w in weights.items()}

@@ -66,7 +66,7 @@ class Model(nn.Module):
         self, conversations: Sequence[Conversation], stores: Mapping[str, Store], given_emotions: bool = False
     ) -> list[Conversation]:
         """`stores` are joined to `conversations`. No label is read, but for the emotions if `given_emotions`."""
-        examples = self.examples([_unlabelled(c) for c in conversations], stores)
+        examples = self.examples([c.without_labels() for c in conversations], stores)
         given = [u.emotion if given_emotions else None for _, u in rows(conversations)]
         return self.decide(examples, self.system.predict(examples), given)
 
@@ -84,18 +84,11 @@ class Model(nn.Module):
             return lambda c: thresholds.given if given and given[c.row] else by_emotion[c.emotion]
 
         chances = self.system.pair_probabilities(probabilities)
-        hedged, likely = (
-            candidates(chances, emotions, chances > thresholds.lowest),
-            likely_causes(probabilities, emotions),
-        )
+        hedged = candidates(chances, emotions, chances > thresholds.lowest)
+        likely = likely_causes(probabilities, emotions)
         decider = self.decider(examples, (candidate.cause for candidate in (*hedged, *likely)))
         pairs, spans = decider.pairs(hedged, bar(thresholds.pair)), decider.spans(hedged, bar(thresholds.span))
         return [
             replace(conversation, pairs=own_pairs, spans=own_spans, likely_causes=causes)
             for conversation, own_pairs, own_spans, causes in zip(predicted, pairs, spans, decider.for_reading(likely))
         ]
-
-
-def _unlabelled(conversation: Conversation) -> Conversation:
-    utterances = tuple(replace(u, emotion=None) for u in conversation.utterances)
-    return replace(conversation, utterances=utterances, pairs=None, spans=None)

@@ -17,7 +17,7 @@ from emocause.data.storage.hdf5 import FORMAT_VERSION
 from emocause.data.storage.recipe import Recipe
 from emocause.runtime.errors import InputError, brief
 from emocause.runtime.files import move_into_place, write_file
-from emocause.train.heads import halved
+from emocause.train.layers import halved
 from emocause.train.model import Description, Model
 from emocause.train.systems import system_named
 from emocause.train.systems.base import Shape, System

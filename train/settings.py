@@ -1,9 +1,11 @@
 """A system's settings, and changing them by name."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, get_args, get_type_hints
+from types import UnionType
+from typing import Any, Self, Union, get_args, get_origin, get_type_hints
 
 from emocause.runtime.errors import InputError
 from emocause.train.loop import Schedule
@@ -37,21 +39,29 @@ class Settings:
             if name not in self.names():
                 known = ", ".join(f"{known}={getattr(self, known)}" for known in self.names())
                 raise InputError(f'There is no setting "{name}". The settings, with their defaults, are: {known}.')
-        return replace(self, **{name: _checked(name, value, types[name]) for name, value in values.items()})
+        changes = {name: value for name, value in values.items() if value != getattr(self, name)}
+        return replace(self, **{name: _checked(name, value, types[name]) for name, value in changes.items()})
+
+    def check_saveable(self) -> None:
+        for name in self.names():
+            try:
+                json.dumps(getattr(self, name))
+            except TypeError:
+                raise InputError(f"{name} cannot be saved. Make it a number, a string or a tuple.") from None
 
 
 def _checked(name: str, given: Any, declared: Any) -> Any:
-    allowed = get_args(declared) or (declared,)
-    if not {int, float, bool} & set(allowed):
+    if isinstance(given, list) and get_origin(declared) is not list:  # JSON has no tuples
+        return tuple(given)
+    allowed = get_args(declared) if get_origin(declared) in (UnionType, Union) else (declared,)
+    if not set(allowed) <= {int, float, bool, type(None)}:
         return given
     value = _parsed(given) if isinstance(given, str) else given
     if type(value) is int and float in allowed:
         value = float(value)
     if not isinstance(value, allowed) or (isinstance(value, bool) and bool not in allowed):
         kinds = {int: "a whole number", float: "a number", bool: "true or false", type(None): "none"}
-        raise InputError(
-            f'{name} must be {" or ".join(kinds.get(kind, str(kind)) for kind in allowed)}, not "{given}".'
-        )
+        raise InputError(f'{name} must be {" or ".join(kinds[kind] for kind in allowed)}, not "{given}".')
     if type(value) in (int, float) and (problem := _out_of_range(name, value)):
         raise InputError(f"{name} must be {problem}, not {given}.")
     return value

@@ -92,6 +92,8 @@ class SpanHead(nn.Module):
     def stage(self, train: Words, dev: Words | None, schedule: Schedule) -> Stage | None:
         """None if no span can be learned from. With no `dev` it carries on from how it was fitted."""
         targets = train.targets()
+        if dev is None:  # someone who corrects a cause and leaves out its words does not mean that it has none
+            targets = {row: spoken for row, own in targets.items() if (spoken := [t for t in own if t.tokens])}
         if not any(target.tokens for own in targets.values() for target in own):
             return None
         stage = Stage(

@@ -10,6 +10,7 @@ from emocause.data import official
 from emocause.data.corpora.download import Pinned, download, download_if_there, on_github
 from emocause.data.merge import merge
 from emocause.data.readers import read_corpus
+from emocause.runtime.errors import InputError
 from emocause.runtime.files import write_file
 
 log = logging.getLogger("emocause")
@@ -58,11 +59,17 @@ def fetch_ecf(folder: Path, mirror: str | None = None, files: Mapping[str, Pinne
             )
         )
         items = ",\n".join(json.dumps(spans[c.id], ensure_ascii=False) for c in merged)
-        write_file(folder / f"Subtask_1_{split}.json", f"[\n{items}\n]\n")
-        write_file(folder / f"Subtask_2_{split}.json", official.dumps(merged, subtask=2, gold=True))
+        _write_once(folder / f"Subtask_1_{split}.json", f"[\n{items}\n]\n".encode())
+        _write_once(folder / f"Subtask_2_{split}.json", official.dumps(merged, subtask=2, gold=True).encode())
     if missing:
         log.warning('Leaving out the "official" split: %s lacks %s.', mirror, " and ".join(missing))
         return ["train", "dev", "test"]
     for name in OFFICIAL:
-        write_file(folder / name.replace("test", "official"), (downloads / name).read_bytes())
+        _write_once(folder / name.replace("test", "official"), (downloads / name).read_bytes())
     return ["train", "dev", "test", "official"]
+
+
+def _write_once(path: Path, content: bytes) -> None:
+    if path.exists() and path.read_bytes() != content:
+        raise InputError(f"{path} is not as fetch-ecf writes it, and would be lost. Move it, or name another folder.")
+    write_file(path, content)

@@ -39,17 +39,18 @@ def read_corpus(arguments: Places, **options: Unpack[ReadOptions]) -> list[Conve
                 refusals.append(str(error))
     refuse_all(refusals)
     summary.log_read(readings)
-    return merge([replace(c, sources=(os.path.abspath(r.path),)) for r in readings for c in r.conversations])
+    return merge([_from_file(c, r.path) for r in readings for c in r.conversations])
+
+
+def _from_file(conversation: Conversation, path: Path) -> Conversation:
+    sources = (os.path.abspath(path),)
+    has_labels = conversation.causes is not None or any(u.emotion for u in conversation.utterances)
+    return replace(conversation, sources=sources, label_sources=sources if has_labels else ())
 
 
 def split_and_path(argument: str) -> tuple[str | None, Path]:
     named = None if Path(argument).exists() else re.fullmatch(r"([\w-]+)=(.+)", argument)
     return (split_name(named[1]), Path(named[2]).expanduser()) if named else (None, Path(argument))
-
-
-def corpus_files(path: Path) -> list[Path]:
-    """The files that would be read: those in a folder and below it, or else `path` itself."""
-    return folders.listing(path).files if path.is_dir() else [path]
 
 
 def _files(path: Path) -> list[Path]:

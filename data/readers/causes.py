@@ -11,7 +11,7 @@ from emocause.data.readers.values import NO_SPAN, copied_span, identifier, leadi
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     place: str
     utterance: Utterance
     causes: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ def span_items(cell: Any) -> tuple[str, ...]:
 
 
 def labels(
-    conversation: str, rows: dict[str, Row], faults: Faults, spans_add_causes: bool
+    conversation: str, rows: dict[str, TableRow], faults: Faults, spans_add_causes: bool
 ) -> tuple[tuple[Pair, ...], tuple[Pair, ...]]:
     """The pairs and the spans. In a corrected prediction `causes` has the last word, so spans add none."""
     pairs, spans = [], []
@@ -50,7 +50,7 @@ def labels(
 
 
 def _spans(
-    row: Row, rows: dict[str, Row], faults: Faults, spans_add_causes: bool
+    row: TableRow, rows: dict[str, TableRow], faults: Faults, spans_add_causes: bool
 ) -> Iterator[tuple[str, tuple[int, int]]]:
     for item in row.spans:
         cause = leading_id(item, rows) or ""

@@ -10,7 +10,7 @@ from typing import Any
 from emocause.data.corpus import Conversation, Media, Utterance, split_in_name, split_name
 from emocause.data.own_output import is_own_output
 from emocause.data.readers import columns, exports, meld, order, records
-from emocause.data.readers.causes import Row, cause_ids, labels, span_items
+from emocause.data.readers.causes import TableRow, cause_ids, labels, span_items
 from emocause.data.readers.emotions import emotion, has_causes
 from emocause.data.readers.records import Table, cell_text
 from emocause.data.readers.source import Faults, Source, clean
@@ -21,7 +21,7 @@ PREDICTED = "predicted"  # the column by which a table from predict-pairs is kno
 _GUARD = re.compile(r"^'(?='*[=+\-@])")  # keeps a spreadsheet from running a cell as a formula
 _SEAL = re.compile(r"; emocause:\w+$")
 
-Groups = dict[tuple[str, str], dict[str, Row]]
+Groups = dict[tuple[str, str], dict[str, TableRow]]
 """Rows by id, in conversations by split and id."""
 
 
@@ -120,7 +120,7 @@ def _groups(source: Source, table: Table, faults: Faults) -> Groups:
             if own_id in group:
                 raise ValueError(f'utterance "{own_id}" is already in {group[own_id].place}. Give each its own id.')
             # It holds the id meanwhile, so that a fault in this row is not also one in those that name it as a cause.
-            group[own_id] = Row(place, Utterance(own_id), faulty=True)
+            group[own_id] = TableRow(place, Utterance(own_id), faulty=True)
             media = _media(cells, per_second)
             if is_benchmark:
                 media = meld.with_clip_names(source, cells, media)
@@ -147,7 +147,7 @@ def _media(cells: dict[str, Any], per_second: int) -> Media:
     return Media(file.strip(), start=start, end=end)
 
 
-def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: Media) -> Row:
+def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: Media) -> TableRow:
     if not {"text", "media"} & cells.keys():
         raise ValueError('it has neither "text" nor "media". Add one of them.')
     label = emotion(source, cells.get("emotion"))
@@ -159,7 +159,7 @@ def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: 
     names_causes = bool(causes or spans) or PREDICTED in cells
     if not has_causes(label):
         causes, spans = (), ()
-    return Row(place, utterance, causes, spans, names_causes)
+    return TableRow(place, utterance, causes, spans, names_causes)
 
 
 def _is_as_predicted(cells: dict[str, Any]) -> bool:

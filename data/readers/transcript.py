@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from emocause.data.corpus import Conversation
 from emocause.data.readers import decoration, headings, screenplay, speakers, stamps, turns
-from emocause.data.readers.labelled_lines import Heading
 from emocause.data.readers.sentences import Piece, sentences
 from emocause.data.readers.source import Source
+from emocause.data.readers.speaker_lines import Heading
 from emocause.data.readers.speech import ends_sentence, is_aside, without_directions, without_sounds
 from emocause.data.readers.turns import Turn
 

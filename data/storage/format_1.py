@@ -19,7 +19,8 @@ def index_tables(tables: dict[str, Any], media: str, content: str) -> dict[str, 
     if digest(tables, media) != content:
         raise ValueError("the content does not match its digest")
     splits, by_split = tables["conversations"]["split"], json.loads(media)
-    tables["conversations"]["sources"] = ["[]"] * len(splits)
+    tables["conversations"]["sources"] = tables["conversations"]["label_sources"] = ["[]"] * len(splits)
+    tables["utterances"]["unchecked"] = [False] * len(tables["utterances"]["id"])
     tables["conversations"]["media_places"] = [json.dumps(by_split.get(split, [])) for split in splits]
     tables["pairs"]["approximate"] = [False] * len(tables["pairs"]["cause"])
     return tables

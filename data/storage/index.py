@@ -20,8 +20,8 @@ from emocause.runtime.locks import in_turn
 
 _STORE_NAME = re.compile(r"\w[\w-]*")
 _COLUMNS = {
-    "conversations": "split id folder has_pairs has_spans sources media_places",
-    "utterances": "conversation id speaker text emotion file competition meld episode "
+    "conversations": "split id folder has_pairs has_spans sources label_sources media_places",
+    "utterances": "conversation id speaker text emotion unchecked file competition meld episode "
     "clip_path clip_digest clip_stamp start end clip_start clip_end",
     "pairs": "conversation utterance emotion cause start end approximate",
 }
@@ -124,7 +124,7 @@ def _read_columns(group: h5py.Group, names: Sequence[str]) -> dict[str, list[Any
 def _tables(conversations: Sequence[Conversation], paths: _Paths) -> Tables:
     records: dict[str, list[tuple[Any, ...]]] = {name: [] for name in _COLUMNS}
     for at, c in enumerate(conversations):
-        places = paths.stored_list(c.sources), paths.stored_list(c.media_places)
+        places = map(paths.stored_list, (c.sources, c.label_sources, c.media_places))
         labelled = c.pairs is not None, c.spans is not None
         records["conversations"].append((c.split, c.id, paths.stored(c.folder), *labelled, *places))
         for u in c.utterances:
@@ -134,7 +134,8 @@ def _tables(conversations: Sequence[Conversation], paths: _Paths) -> Tables:
             times = (
                 math.nan if time is None else float(time) for time in (media.start, media.end, clip.start, clip.end)
             )
-            records["utterances"].append((at, u.id, u.speaker, u.text, u.emotion or "", *names, *found, *times))
+            said = u.id, u.speaker, u.text, u.emotion or "", u.unchecked
+            records["utterances"].append((at, *said, *names, *found, *times))
         for p in (*(c.pairs or ()), *(c.spans or ())):
             records["pairs"].append((at, p.utterance, p.emotion, p.cause, *(p.span or (-1, -1)), p.approximate))
     return {
@@ -161,6 +162,7 @@ def _conversations(tables: Tables, paths: _Paths) -> tuple[Conversation, ...]:
             spans=tuple(pair for pair in pairs[at] if pair.span) if r["has_spans"] else None,
             folder=paths.whole(r["folder"]),
             sources=paths.whole_list(r["sources"]),
+            label_sources=paths.whole_list(r["label_sources"]),
             media_places=paths.whole_list(r["media_places"]),
         )
         for at, r in enumerate(records["conversations"])
@@ -171,7 +173,7 @@ def _utterance(r: dict[str, Any], paths: _Paths) -> Utterance:
     media = Media(r["file"], r["competition"], r["meld"], r["episode"], _time(r["start"]), _time(r["end"]))
     cut = _time(r["clip_start"]), _time(r["clip_end"])
     clip = Clip(paths.whole(r["clip_path"]), *cut, r["clip_digest"], r["clip_stamp"]) if r["clip_path"] else None
-    return Utterance(r["id"], r["speaker"], r["text"], r["emotion"] or None, media, clip)
+    return Utterance(r["id"], r["speaker"], r["text"], r["emotion"] or None, media, clip, unchecked=r["unchecked"])
 
 
 def _time(value: float) -> float | None:

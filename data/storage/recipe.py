@@ -10,6 +10,7 @@ from emocause.data.storage.preprocessing import BY_MODALITY, Preprocessing, Prom
 
 MODALITIES = ("text", "audio", "video")
 IMPORTED = "imported"  # the kind of a store whose rows were made elsewhere
+RAW = "raw"  # and of one that holds the waveforms or frames themselves
 P = TypeVar("P", bound=Preprocessing)
 
 

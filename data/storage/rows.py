@@ -15,7 +15,7 @@ import numpy as np
 
 from emocause.data.corpus import Key
 from emocause.data.storage import format_1, hdf5
-from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.recipe import RAW, Recipe
 from emocause.data.storage.units import Unit
 from emocause.runtime.errors import InputError
 
@@ -51,7 +51,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Contents:
-    """A file's table of contents. `provenance` is recorded and never compared."""
+    """A file's table of contents. `provenance` makes no row stale."""
 
     recipe: Recipe
     entries: Sequence[Entry]
@@ -135,7 +135,7 @@ def read_rows(file: h5py.File, name: str, positions: Sequence[int]) -> np.ndarra
     values = take(file[name], positions)
     if f"checksums/{name}" in file and (_checksums(values) != take(file[f"checksums/{name}"], positions)).any():
         raise ValueError("a row does not match its checksum")
-    if file.attrs["format_version"] == 1 and read_recipe(file).kind != "raw":
+    if file.attrs["format_version"] == 1 and read_recipe(file).kind != RAW:
         format_1.check_for_zeroed_block(np.concatenate(list(values)) if values.dtype == object else values)
     return values
 

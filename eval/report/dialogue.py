@@ -36,7 +36,7 @@ class Piece:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ShownRow:
     """`labels` are by a key that no other label of the conversation has."""
 
     utterance: Utterance
@@ -53,7 +53,7 @@ class Dialogue:
     number: int  # its position on the page
     name: str
     conversation: Conversation
-    rows: Sequence[Row]
+    rows: Sequence[ShownRow]
 
 
 Labels = Sequence[Sequence[Label]]
@@ -65,7 +65,7 @@ def dialogues(conversations: Sequence[Conversation], labels: Sequence[Labels]) -
     return [Dialogue(number, name, c, _rows(c, own)) for number, (name, c, own) in named]
 
 
-def _rows(conversation: Conversation, labels: Labels) -> list[Row]:
+def _rows(conversation: Conversation, labels: Labels) -> list[ShownRow]:
     keys = itertools.count()
     keyed = [{next(keys): label for label in own} for own in labels]
     by_key = {key: label for own in keyed for key, label in own.items()}
@@ -74,7 +74,7 @@ def _rows(conversation: Conversation, labels: Labels) -> list[Row]:
         for cause in label.causes:
             causing[cause.at].append((key, cause))
     shown = {key for key, label in by_key.items() if label.shown}
-    return [Row(u, _pieces(u.text, causing[at], shown), keyed[at]) for at, u in enumerate(conversation.utterances)]
+    return [ShownRow(u, _pieces(u.text, causing[at], shown), keyed[at]) for at, u in enumerate(conversation.utterances)]
 
 
 def _pieces(text: str, causes: Sequence[tuple[int, Cause]], shown: set[int]) -> list[Piece]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from emocause.data.corpus import NEUTRAL, Conversation
-from emocause.eval.frames import Table
+from emocause.eval.data_frames import Table
 from emocause.eval.shown import MIN_PROBABILITY, Line, conversation_names, emotions_in, shown_lines
 from emocause.eval.summary.negative import negative_emotions
 from emocause.eval.summary.rows import Influence, Outcome, Speaker, Stretch, StrongCause

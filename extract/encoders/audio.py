@@ -10,7 +10,7 @@ from emocause.data.storage.recipe import Recipe
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.audio_windows import IN_WINDOWS, pieces
 from emocause.extract.encoders.base import Choice
-from emocause.extract.encoders.pretrained import PretrainedEncoder, depth_of, first_that_fits, layers_for
+from emocause.extract.encoders.checkpoint_encoder import PretrainedEncoder, depth_of, first_that_fits, layers_for
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.runtime.grouping import filling
 

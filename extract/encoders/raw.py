@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE, AudioSettings
-from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.recipe import RAW, Recipe
 from emocause.data.storage.rows import FEATURES, Arrays
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import WHOLE_PICTURE, BuiltInEncoder, Choice
@@ -13,7 +13,7 @@ from emocause.extract.shards import TYPICAL_SECONDS
 
 
 class RawEncoder(BuiltInEncoder):
-    kind = "raw"
+    kind = RAW
 
     @classmethod
     def recipe_for(cls, choice: Choice) -> Recipe:

@@ -13,7 +13,13 @@ from emocause.data.storage.rows import FEATURES, WITHOUT_EXCLAMATIONS, WORDS, Ar
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders import script
 from emocause.extract.encoders.base import Choice
-from emocause.extract.encoders.pretrained import PretrainedEncoder, depth_of, first_that_fits, layers_at, layers_for
+from emocause.extract.encoders.checkpoint_encoder import (
+    PretrainedEncoder,
+    depth_of,
+    first_that_fits,
+    layers_at,
+    layers_for,
+)
 from emocause.extract.pretrained import tuned
 from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
 from emocause.extract.pretrained.tokenizer import open_tokenizer

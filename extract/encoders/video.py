@@ -9,8 +9,8 @@ from emocause.data.storage.preprocessing import FRAMES, PictureSettings
 from emocause.data.storage.recipe import Recipe
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import Choice
+from emocause.extract.encoders.checkpoint_encoder import PretrainedEncoder, first_that_fits
 from emocause.extract.encoders.picture_settings import is_timm, picture_settings
-from emocause.extract.encoders.pretrained import PretrainedEncoder, first_that_fits
 from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
 from emocause.runtime.errors import InputError, brief
 

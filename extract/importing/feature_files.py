@@ -83,7 +83,9 @@ def _table(file: Path) -> dict[str, np.ndarray]:
     rows = [(number, _cells(line)) for number, line in lines if line.strip(",;")]
     if rows and not all(map(_is_number, rows[0][1][1:])):
         rows = rows[1:]
-    has_names = not all(_is_number(cells[0]) for _, cells in rows)
+    firsts = [cells[0] for _, cells in rows]
+    are_numbered_clips = all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts)
+    has_names = are_numbered_clips or not all(map(_is_number, firsts))
     found: dict[str, np.ndarray] = {}
     for number, cells in rows:
         name, numbers = (cells[0], cells[1:]) if has_names else (str(number), cells)

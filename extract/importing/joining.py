@@ -48,6 +48,7 @@ def _by_position(index: Index, array: NamedArray) -> dict[Key, np.ndarray]:
             f"{array.file} has {count:,} rows and {index.path} has {len(keys):,} utterances. "
             "One array must have a row for each, in the index's order; else name each row split/conversation/utterance."
         )
+    log.info("%s names no rows, so they are taken in the index's order.", array.file)
     return dict(zip(keys, array.values))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from emocause.data.corpus import RECORDING, Media, episode_name, split_in_name
+from emocause.data.corpus import Media, episode_name, split_in_name
 from emocause.extract.media.suffixes import VIDEO_SUFFIXES, is_recording
 from emocause.runtime.errors import InputError
 
@@ -57,11 +57,15 @@ class MediaFolders:
         """For each subtitle file, the recording of the same name. One of each go together whatever their names."""
         if len(subtitles) == len(self.files) == 1:
             return dict.fromkeys(subtitles, self.files[0])
-        found: dict[str, str] = {}
-        for path in (
-            sorted({*map(Path, self.files), *self._walk()}, key=_video_first, reverse=True) if subtitles else ()
-        ):
-            found |= {name: str(path) for name in subtitles if f"{name}.".startswith(f"{RECORDING}{path.stem}.")}
+        by_stem = defaultdict(list)
+        for path in sorted({*map(Path, self.files), *self._walk()}, key=_video_first) if subtitles else ():
+            by_stem[path.stem].append(path)
+        found = {}
+        for file in map(Path, subtitles):
+            words = file.stem.split(".")  # film.en.srt goes with film.mp4
+            stems = (".".join(words[:count]) for count in range(len(words), 0, -1))
+            if namesakes := next(filter(None, map(by_stem.get, stems)), None):
+                found[str(file)] = str(_nearest(file, namesakes))
         return found
 
     def find(self, media: Media, form: str, one_meld_part: bool) -> str | None:
@@ -75,6 +79,16 @@ class MediaFolders:
         if rivals and os.path.getsize(rivals[0]) != os.path.getsize(paths[0]):
             raise InputError(f"Both {paths[0]} and {rivals[0]} could be {name}. Point --media at one of them.")
         return paths[0]
+
+
+def _nearest(subtitles: Path, namesakes: Sequence[Path]) -> Path:
+    """The one in the same folder, or else in a folder of the same name."""
+    beside = [path for path in namesakes if path.parent == subtitles.parent]
+    alike = [path for path in namesakes if path.parent.name == subtitles.parent.name]
+    first, *others = beside or alike or namesakes
+    if rival := next((path for path in others if path.parent != first.parent), None):
+        raise InputError(f"Both {first} and {rival} could be the recording of {subtitles}. Point --media at one.")
+    return first
 
 
 def _video_first(path: Path) -> tuple[bool, Path]:

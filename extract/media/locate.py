@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from emocause.data.corpus import RECORDING, Clip, Conversation, Key, Utterance, rows
 from emocause.extract.media.folders import MediaFolders
@@ -59,25 +60,37 @@ class _Memory:
 
     def __init__(self, earlier: Sequence[Conversation]) -> None:
         found = [(c, u) for c in earlier for u in c.utterances if u.clip and u.clip.digest]
-        self._by_name = {(c.folder, c.media_places, u.media): u.clip for c, u in found}
+        self._by_name = {self._name(c, u): u.clip for c, u in found}
         self._by_key = {(c.key(u), u.media): (c.folder, u.clip) for c, u in found}
 
     def clip(self, conversation: Conversation, utterance: Utterance) -> Clip | None:
         folder, clip = self._by_key.get((conversation.key(utterance), utterance.media), ("", None))
         if clip and (folder == conversation.folder or not os.path.isdir(folder)):  # the same table, or one that moved
             return clip
-        return self._by_name.get((conversation.folder, conversation.media_places, utterance.media))
+        return self._by_name.get(self._name(conversation, utterance))
+
+    @staticmethod
+    def _name(conversation: Conversation, utterance: Utterance) -> tuple[object, ...]:
+        return conversation.folder, conversation.media_places, _subtitle_file(conversation, utterance), utterance.media
+
+
+def _subtitle_file(conversation: Conversation, utterance: Utterance) -> str:
+    """The path of the subtitles that it is from, if it is. Only their name is known to an index of format 1."""
+    if not utterance.media.file.startswith(RECORDING):
+        return ""
+    name = utterance.media.file.removeprefix(RECORDING)
+    return next((source for source in conversation.sources if Path(source).stem == name), f"{name}.srt")
 
 
 def _recordings(
     conversations: Sequence[Conversation], folders: MediaFolders, known: Sequence[Conversation]
 ) -> dict[str, str]:
-    """A subtitle file keeps the recording that it was given, and never takes another's."""
-    subtitles = {u.media.file for _, u in rows(conversations) if u.media.file.startswith(RECORDING)}
-    found = {u.media.file: u.clip.path for _, u in rows(known) if u.clip and u.media.file.startswith(RECORDING)}
+    """By subtitle file. Each keeps the recording that it was given, and never takes another's."""
+    subtitles = {_subtitle_file(c, u) for c in conversations for u in c.utterances} - {""}
+    found = {file: u.clip.path for c in known for u in c.utterances if u.clip and (file := _subtitle_file(c, u))}
     found |= folders.recordings(subtitles)
     if lost := sorted(subtitles - found.keys()):
-        name = lost[0].removeprefix(RECORDING)
+        name = Path(lost[0]).stem
         raise InputError(f'--media has no recording for the subtitles "{name}". Give it one named like {name}.mp4.')
     return found
 
@@ -103,9 +116,9 @@ def _clips(
             key, media = conversation.key(utterance), utterance.media
             forms = [form for form in _FORMS if found[form] and getattr(media, form)]
             forms = [form for form in forms if form != "episode" or media.end is not None]
-            if media.file.startswith(RECORDING):
-                if media.file in recordings:
-                    clips[key] = Clip(recordings[media.file], media.start, media.end)
+            if subtitles := _subtitle_file(conversation, utterance):
+                if subtitles in recordings:
+                    clips[key] = Clip(recordings[subtitles], media.start, media.end)
             elif media.file:
                 clips[key] = Clip(folders.named(media.file, conversation.folder), media.start, media.end)
             elif forms:

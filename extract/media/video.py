@@ -72,7 +72,8 @@ class VideoFile:
                 for frame in self._decode(packet):
                     ticks.append(frame.pts if frame.pts is not None else max(ticks[-16:], default=-step) + step)
             elif packet.size and packet.pts is not None:
-                keyframes += [packet.pts] if packet.is_keyframe else []
+                if packet.is_keyframe:
+                    keyframes.append(packet.pts)
                 if not packet.is_discard:  # what an edit list hides, as after `ffmpeg -ss ... -c copy`
                     ticks.append(packet.pts)
                     lengths[packet.pts] = packet.duration or step

@@ -20,7 +20,7 @@ from typing import cast
 from joblib.externals.loky.backend.process import LokyProcess
 
 from emocause.data.corpus import Clip
-from emocause.extract.media import messages
+from emocause.extract.media import sockets
 from emocause.extract.media.clips import Decoded, Undecoded
 
 Reader = Callable[[Clip], Decoded]
@@ -48,12 +48,12 @@ def _serve(channel: socket.socket, reader: Reader) -> None:
     latest: deque[tuple[Future[None], int]] = deque(maxlen=AHEAD)
     with suppress(EOFError, ConnectionError), ThreadPoolExecutor(1) as sender:
         while True:
-            clip = cast(Clip, messages.receive(channel))
+            clip = cast(Clip, sockets.receive(channel))
             try:
-                reply = messages.pack(reader(clip))
+                reply = sockets.pack(reader(clip))
             except Exception:
-                reply = messages.pack(_Raised(traceback.format_exc()))
-            latest.append((sender.submit(messages.send, channel, reply), sum(map(len, reply))))
+                reply = sockets.pack(_Raised(traceback.format_exc()))
+            latest.append((sender.submit(sockets.send, channel, reply), sum(map(len, reply))))
             while sum(size for _, size in latest) > _AHEAD_BYTES:
                 sending, _ = latest.popleft()
                 sending.result()
@@ -68,7 +68,7 @@ class _Worker:
 
     def fill(self, ahead: int) -> None:
         if self.waiting and self._process is None:
-            self._channel, theirs = messages.pair()
+            self._channel, theirs = sockets.pair()
             process = LokyProcess(target=_serve, args=(theirs, self._reader), env=_ONE_THREAD)
             with theirs:
                 process.start()
@@ -76,7 +76,7 @@ class _Worker:
         while self.waiting and len(self.running) < ahead:
             self.running.append(self.waiting.popleft())
             with suppress(ConnectionError):  # a dead worker shows when its reply is read
-                messages.send(self._channel, messages.pack(self.running[-1][1]))
+                sockets.send(self._channel, sockets.pack(self.running[-1][1]))
 
     def next(self) -> tuple[int, Decoded]:
         """A worker may be killed or stalled from outside, so a clip fails only if it does so again, alone."""
@@ -85,7 +85,7 @@ class _Worker:
             at, clip = self.running[0]
             self._channel.settimeout(self._time_limit + clip.size / 1e6)
             try:
-                reply = messages.receive(self._channel)
+                reply = sockets.receive(self._channel)
             except TimeoutError:
                 reason = "decoder hung"
             except (EOFError, OSError):

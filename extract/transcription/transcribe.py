@@ -11,7 +11,7 @@ from emocause.extract.transcription.listening import listen
 from emocause.extract.transcription.passages import Passage, passages
 from emocause.extract.transcription.sentences import Sentence, Word, sentences
 from emocause.extract.transcription.voices import Voice, voices
-from emocause.extract.transcription.whisper import Whisper
+from emocause.extract.transcription.whisper import Transcriber
 from emocause.runtime.devices import runtimes
 from emocause.runtime.errors import InputError
 from emocause.runtime.progress import progress
@@ -23,7 +23,7 @@ def transcribe(recording: Path, model: str, device: str) -> list[Sentence]:
     heard = _voices_in(recording)
     found: list[Sentence] = []
     if heard:
-        whisper = Whisper(model, runtime)
+        whisper = Transcriber(model, runtime)
         # The voice with most to say goes first, since it is the better guide to the language.
         for voice in sorted(heard, key=lambda voice: -voice.samples):
             found += sentences(_words(recording, voice, whisper), voice.speaker)
@@ -46,7 +46,7 @@ def _voices_in(recording: Path) -> list[Voice]:
         ) from None
 
 
-def _words(recording: Path, voice: Voice, whisper: Whisper) -> list[Word]:
+def _words(recording: Path, voice: Voice, whisper: Transcriber) -> list[Word]:
     words = []
     title = f"Transcribing {recording.name} {voice.speaker}".strip()
     with progress(title, math.ceil(voice.samples / SAMPLE_RATE), "seconds of speech") as advance:
@@ -58,7 +58,7 @@ def _words(recording: Path, voice: Voice, whisper: Whisper) -> list[Word]:
     return words
 
 
-def _words_of_passage(passage: Passage, whisper: Whisper, report: Callable[[float], None]) -> list[Word]:
+def _words_of_passage(passage: Passage, whisper: Transcriber, report: Callable[[float], None]) -> list[Word]:
     """Whisper sometimes passes over a sentence, above all one that was just said. Those are given to it again."""
     words = passage.place(whisper.words(passage.samples(), report))
     skipped = passage.skipped(words)

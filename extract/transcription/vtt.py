@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from emocause.extract.transcription.sentences import Sentence
+from emocause.runtime.wording import clock
 
 _DIGEST = re.compile(rb"emocause recording ([0-9a-f]{32})")
 
@@ -23,12 +24,7 @@ def recording_digest(transcript: Path) -> str | None:
 
 def _cue(sentence: Sentence) -> str:
     voice = f"<v {sentence.speaker}>" if sentence.speaker else ""
-    return f"{_clock(sentence.start)} --> {_clock(sentence.end)}\n{voice}{_escaped(sentence.text)}"
-
-
-def _clock(seconds: float) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+    return f"{clock(sentence.start)} --> {clock(sentence.end)}\n{voice}{_escaped(sentence.text)}"
 
 
 def _escaped(text: str) -> str:

@@ -30,7 +30,7 @@ _DECODING = {
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Chinese
 
 
-class Whisper:
+class Transcriber:
     def __init__(self, name: str, runtime: Runtime) -> None:
         checkpoint = fetch(name)
         if checkpoint.settings().get("model_type") != "whisper":

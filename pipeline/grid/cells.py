@@ -1,5 +1,6 @@
 """The variants that a grid compares, and fitting and scoring one of them with one seed."""
 
+import inspect
 import itertools
 import json
 import logging
@@ -19,7 +20,7 @@ from emocause.eval.metrics import Figures, Tally
 from emocause.eval.scores import score
 from emocause.runtime.devices import training_runtime
 from emocause.runtime.errors import InputError
-from emocause.runtime.files import digest, write_file
+from emocause.runtime.files import digest, file_digest, write_file
 from emocause.train.fit import fit, read_examples
 from emocause.train.model_folder import load_model
 from emocause.train.selection import stores_for
@@ -83,10 +84,11 @@ def variants(
     return found
 
 
-def identity_of(variant: Variant, index: Index, split: str) -> str:
+def variant_identity(variant: Variant, index: Index, split: str) -> str:
     stores = [open_store(index, name).identity for name in variant.stores]
     labels = [(c.split, c.labels) for c in index.conversations]
-    return digest(variant.system, variant.settings, trainer_digest(), split, labels, stores)
+    scorer = [file_digest(inspect.getfile(part)) for part in (score, Tally)]
+    return digest(variant.system, variant.settings, trainer_digest(), scorer, split, labels, stores)
 
 
 def run_cell(

@@ -15,7 +15,7 @@ from emocause.data.storage.store import open_store
 from emocause.eval import bootstrap
 from emocause.eval.metrics import label_tally
 from emocause.eval.tables import table
-from emocause.pipeline.grid.cells import Result, identity_of, labels_stores, run_cell, variants
+from emocause.pipeline.grid.cells import Result, labels_stores, run_cell, variant_identity, variants
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import write_file
 from emocause.train.systems import SYSTEMS
@@ -26,6 +26,12 @@ _COLUMNS = {
 }
 _COLUMNS |= {f"{stage} F1": (stage, "f1") for stage in ("pairs", "micro", "strict", "proportional")}
 _NAMES = ["system", "stores", "settings"]
+_OPENINGS = {
+    "stages.csv": b"system,stores,",
+    "tests.csv": b"system,stores,",
+    "emotions.csv": b"store,runs,",
+    "tables.md": b"## Stages and pairs",
+}
 Runs = Mapping[Any, Sequence[Mapping[str, float]]]
 """For each row of a table, by the cells that name it, the figures of each seed."""
 
@@ -50,6 +56,7 @@ def run_grid(
     counted from 1, that the others are tested against.
     """
     index, folder = read_index(Path(features)), Path(output)
+    _check_destination(folder)
     split = split or ("test" if "test" in splits(index.conversations) else "dev")
     gold = select(index.conversations, [split], features)
     if not any(u.emotion for _, u in rows(gold)):
@@ -58,7 +65,7 @@ def run_grid(
     if not 1 <= baseline <= len(compared):
         raise InputError(f"--baseline {baseline} is not a row of this grid, which has {len(compared)}.")
     # First, so that a missing store shows before any training.
-    identities = [identity_of(variant, index, split) for variant in compared]
+    identities = [variant_identity(variant, index, split) for variant in compared]
     results = {
         variant.names: [run_cell(variant, seed, identity, index, gold, folder, device) for seed in dict.fromkeys(seeds)]
         for variant, identity in zip(compared, identities)
@@ -74,6 +81,12 @@ def run_grid(
     text = "\n".join(f'## {title}, on the split "{split}"\n\n{body}\n' for title, body in sections.items())
     write_file(folder / "tables.md", text)
     return text
+
+
+def _check_destination(folder: Path) -> None:
+    for name, opening in _OPENINGS.items():
+        if (folder / name).exists() and not (folder / name).read_bytes().startswith(opening):
+            raise InputError(f"{folder / name} is not a table of run-grid's, and would be lost. Give -o another name.")
 
 
 def _columns(result: Result) -> dict[str, float]:

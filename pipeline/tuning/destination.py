@@ -13,7 +13,7 @@ from emocause.runtime.files import digest
 log = logging.getLogger("emocause")
 
 
-def identity_of(train: Sequence[Conversation], dev: Sequence[Conversation], settings: object) -> str:
+def tuning_identity(train: Sequence[Conversation], dev: Sequence[Conversation], settings: object) -> str:
     return digest([(c.split, c.labels) for c in train], [c.labels for c in dev], spelling.rules_digest(), settings)
 
 

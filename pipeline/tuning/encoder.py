@@ -14,14 +14,14 @@ from emocause.data.storage.index import read_index
 from emocause.data.storage.preprocessing import TextSettings
 from emocause.data.storage.recipe import Recipe
 from emocause.extract.catalogue import make_recipe
-from emocause.extract.encoders.pretrained import depth_of, layers_at
+from emocause.extract.encoders.checkpoint_encoder import depth_of, layers_at
 from emocause.extract.encoders.text import TextEncoder
 from emocause.extract.encoders.text_pooling import ScriptRunner
 from emocause.extract.pretrained import tuned
 from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
 from emocause.extract.pretrained.tokenizer import open_tokenizer
 from emocause.extract.pretrained.weights import read_tensors
-from emocause.pipeline.tuning.destination import already_tuned, identity_of
+from emocause.pipeline.tuning.destination import already_tuned, tuning_identity
 from emocause.pipeline.tuning.live_examples import Group, LiveExamples
 from emocause.pipeline.tuning.trainable import Adapters, WholeLayers
 from emocause.runtime.devices import Runtime, training_runtime
@@ -29,10 +29,10 @@ from emocause.runtime.errors import InputError
 from emocause.runtime.files import move_into_place, write_file
 from emocause.runtime.locks import alone
 from emocause.train.examples import Batch
-from emocause.train.heads import Heads, conversation_mark
 from emocause.train.loop import Schedule, Stage, Trainer
 from emocause.train.selection import train_and_dev
 from emocause.train.systems.joint_network import JointNetwork, NetworkSettings
+from emocause.train.tuned_heads import Heads, conversation_mark
 from emocause.train.workspace import workspace
 
 _HEAD_RATE = 6e-4
@@ -101,7 +101,7 @@ def tune_encoder(
     tuned_layers = range(max(0, top - (layers or max(1, round(top * _TUNED_SHARE)))), top)
     schedule = Schedule(epochs, learning_rate or (_ADAPTER_RATE if rank else _WHOLE_RATE), batch_size)
     plan = _Plan(_recipe_in_tuning(recipe, mode, top), tuned_layers, rank, schedule, dict(shares or {}), seed)
-    identity = identity_of(train, dev, replace(plan, recipe=replace(plan.recipe, encoder="")))
+    identity = tuning_identity(train, dev, replace(plan, recipe=replace(plan.recipe, encoder="")))
     emotions, runtime = emotion_names([*train, *dev]), training_runtime(device, precision)
 
     with alone(output), workspace(output, runtime, identity) as folder:

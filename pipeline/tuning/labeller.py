@@ -21,7 +21,7 @@ from emocause.extract.labellers.prompts import INSTRUCTION, messages
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.tuned import Tuning
 from emocause.pipeline.labelling import DEFAULT_MODEL
-from emocause.pipeline.tuning.destination import already_tuned, identity_of
+from emocause.pipeline.tuning.destination import already_tuned, tuning_identity
 from emocause.runtime.devices import training_runtime
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest, file_digest, move_into_place, write_file
@@ -85,7 +85,7 @@ def tune_labeller(
     base = fetch(model)
     runtime, prompt = training_runtime(device, precision), PromptSettings(emotion_names([*train, *dev]))
     schedule = Schedule(epochs, learning_rate, batch_size, weight_decay=0.0)
-    identity = identity_of(train, dev, (base.revision, folds, schedule, prompt, _RANK, seed))
+    identity = tuning_identity(train, dev, (base.revision, folds, schedule, prompt, _RANK, seed))
     mixed = sorted(train, key=lambda c: digest(c.split, c.id))
     shares = [[c for at, c in enumerate(mixed) if folds == 1 or at % folds != fold] for fold in range(folds)]
     with alone(output), workspace(output, runtime, identity) as folder:

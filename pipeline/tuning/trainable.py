@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from emocause.extract.encoders.checkpoint_encoder import first_that_fits
 from emocause.extract.encoders.fast.bert import Bert
 from emocause.extract.encoders.fast.layers import Dense, Layer
-from emocause.extract.encoders.pretrained import first_that_fits
 from emocause.extract.encoders.text_pooling import TextModel
 from emocause.extract.pretrained.checkpoints import Checkpoint
 from emocause.extract.pretrained.tuned import ADAPTER
@@ -19,8 +19,7 @@ from emocause.extract.pretrained.weights import Weights, read_weights
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import write_file
-from emocause.train.heads import halved
-from emocause.train.layers import Dropout
+from emocause.train.layers import Dropout, halved
 
 _DROPOUT = 0.1  # BERT's own, on what each half of a layer adds
 _ADAPTER_GAIN = 2.0

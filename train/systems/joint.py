@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from emocause.train.examples import Batch, Examples
-from emocause.train.heads import Heads
 from emocause.train.layers import Standardiser
 from emocause.train.loop import Stage, Trainer
 from emocause.train.span_head import SpanSettings
@@ -18,6 +17,7 @@ from emocause.train.systems import joint_adapting as adapting
 from emocause.train.systems.base import Probabilities, Shape, System
 from emocause.train.systems.fusion import Fusion, Opinions
 from emocause.train.systems.joint_network import JointNetwork, NetworkSettings
+from emocause.train.tuned_heads import Heads
 
 _EPOCHS, _MIN_STEPS = 6, 190
 

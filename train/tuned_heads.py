@@ -12,6 +12,7 @@ from emocause.data.corpus import Conversation
 from emocause.data.storage.store import Store
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest
+from emocause.train.layers import halved
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,6 @@ class Heads:
         weights = safetensors.torch.load(packed)
         about = json.loads(weights.pop("about").numpy().tobytes())
         return Heads(weights, about["emotions"], about["tuned_on"])
-
-
-def halved(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """As they are saved: matrices in half precision, which halves the file."""
-    is_matrix = {name: value.ndim > 1 and value.is_floating_point() for name, value in weights.items()}
-    return {name: (w.half() if is_matrix[name] else w).detach().cpu().contiguous() for name, w in weights.items()}
 
 
 def conversation_mark(conversation: Conversation) -> str:
