@@ -97,8 +97,7 @@ ready: corpus
 	$(TUNE) -o $(READY)/second --encoder $(READY)/first --batch-size 10 --train-on train --train-on statements \
 		--share reccon=0.6 --share lines=0.06
 	$(BIN)/extract-features "$(CORPUS)"/Subtask_?_train.json "$(CORPUS)"/Subtask_?_dev.json \
-		$(RECCON)_train.json $(RECCON)_valid.json dev=$(OTHERS)/rewritten.json \
-		-o $(READY)/features.h5 --modality text --encoder $(READY)/second
+		$(RECCON)_valid.json dev=$(OTHERS)/rewritten.json -o $(READY)/features.h5 --modality text --encoder $(READY)/second
 	$(BIN)/fit-stages $(READY)/features.h5 -o pipeline/ready
 
 # RECCON's DailyDialog test: pairs, and then causal emotion entailment. MODEL=folder scores another than the ready one.
