@@ -88,3 +88,12 @@ def test_bad_requests_harm_nothing():
     assert "not a model folder" in refusal("adapt-model", SAMPLE, "--model", "model", "-o", "chat.txt")
     assert "cannot be adapted" in refusal("adapt-model", SAMPLE, "--model", "paper", "-o", "new")
     assert snapshot() == before
+
+
+def test_a_new_emotion_is_learned_beside_the_others_from_a_few_lines():
+    lines = [row | {"emotion": "", "causes": "", "spans": ""} for row in read_rows() if row["split"] == "test"]
+    chosen = [at for at, name in enumerate(likeliest("model")) if name != "neutral"][:6:2]
+    for at in chosen:
+        lines[at]["emotion"] = "pride"
+    assert "agrees with 3 of the 3 labels; it did with 0" in run(*ADAPT, write_rows("t.csv", lines)).stderr
+    assert [at for at, name in enumerate(likeliest("adapted")) if name == "pride"] == chosen

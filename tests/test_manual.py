@@ -1,16 +1,19 @@
 """The documented commands and code, run as they stand, and the product as a newcomer meets it."""
 
+import csv
 import re
 import shlex
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import ROOT, SAMPLE, SHARED, needs_shared, read_rows, run, run_json
+from support import ROOT, SAMPLE, SHARED, needs_shared, read_rows, run, run_json, write_rows
 from test_extending import EXAMPLES, argument_of
 
+from emocause.eval.shown import shown_lines
 from emocause.pipeline import api
 
 
@@ -109,11 +112,32 @@ for example, argument in zip(sys.argv[1::2], sys.argv[2::2]):
 
 
 @pytest.mark.slow
+def test_the_ready_model_knows_plain_statements_of_each_emotion():
+    with open(ROOT / "tests/statements/dev.csv", encoding="utf-8", newline="") as file:
+        rows = [row | {"conversation": at, "speaker": "Ana"} for at, row in enumerate(csv.DictReader(file))]
+    predicted = api.Predictor().predict_file(write_rows("t.csv", rows, without=("emotion", "kind")))
+    right = Counter(row["emotion"] for row, c in zip(rows, predicted) if shown_lines(c)[0].emotion == row["emotion"])
+    asked = Counter(row["emotion"] for row in rows)
+    assert len(asked) == 7
+    assert all(right[emotion] >= 0.8 * count for emotion, count in asked.items())
+    assert right.total() >= 0.9 * asked.total()
+
+
+def test_no_statement_that_is_held_out_is_trained_on():
+    def texts(path):
+        with open(ROOT / path, encoding="utf-8", newline="") as file:
+            return {row["text"].casefold().strip(".!") for row in csv.DictReader(file)}
+
+    held_out = texts("tests/statements/dev.csv") | texts("tests/statements/test.csv")
+    assert not held_out & texts("data/corpora/statements.csv")
+
+
+@pytest.mark.slow
 @needs_shared
-def test_the_ready_model_on_ecfs_test_split():
-    gold = SHARED / "ecf/split/Subtask_2_test.json"
+def test_the_ready_model_on_ecfs_dev_split():
+    gold = SHARED / "ecf/split/Subtask_2_dev.json"
     run("predict-pairs", gold, "-o", "p.json")
-    assert run_json("score-pairs", gold, "p.json", "--json")["weighted_f1"] >= 0.385
+    assert run_json("score-pairs", gold, "p.json", "--json")["weighted_f1"] >= 0.435
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def adapted(
     known = earlier.description.emotions
     new = [name for name in emotion_names(conversations) if name not in known]
     if new:
-        log.info("New emotions: %s. If one is the model's %s, say so with --emotion.", ", ".join(new), "/".join(known))
+        log.info("New emotions: %s. If one means one of %s, say so with --emotion.", ", ".join(new), ", ".join(known))
     if earlier.description.thresholds is None and any(c.causes for c in conversations):
         log.info("The model was fitted without causes, so it still gives emotions alone.")
     labels = sum(bool(u.emotion) for _, u in rows(conversations))
@@ -55,8 +55,15 @@ def adapted(
         if words and (stage := model.spans.stage(words, None, _SPAN_SCHEDULE)):
             trainer.fit(stage)
     model.eval()
+    agreed = [_agreed(one, examples) for one in (model, earlier)]
+    log.info("The model now agrees with %d of the %d labels; it did with %d.", agreed[0], labels, agreed[1])
     description.thresholds = description.thresholds and _thresholds(model, description.thresholds, examples)
     return model
+
+
+@torch.no_grad()
+def _agreed(model: Model, examples: Examples) -> int:
+    return int((model.system.predict(examples).emotion.argmax(1) == examples.labels.emotion).sum())
 
 
 @torch.no_grad()

@@ -84,17 +84,22 @@ class Joint(System):
         )
 
     def adapt(self, earlier: Self, examples: Examples, trainer: Trainer) -> None:
-        believed = earlier.predict(examples).emotion
-        weights = adapting.widened(earlier.state_dict(), believed, examples.labels.emotion, len(self.emotions))
-        self.load_state_dict(weights)
+        believed, labels, known = earlier.predict(examples).emotion, examples.labels.emotion, len(earlier.emotions)
+        self.load_state_dict(adapting.widened(earlier.state_dict(), believed, labels, len(self.emotions)))
         self.fusion.reach_as_far_as(examples.labels)
-        believed = F.pad(believed, (0, len(self.emotions) - len(earlier.emotions)))
+        self.eval()
+        believed = F.pad(believed, (0, len(self.emotions) - known))
 
         def loss(batch: Batch) -> Tensor:
             emotion, _, cause = self.fusion.logits(Opinions(*self.opinions(examples, batch)))
             return adapting.loss(emotion, cause, batch, believed)
 
         batches = partial(examples.shuffled, adapting.BATCH_SIZE, by_length=False)
+        # Names that stand in for the earlier ones are best left near them. One beside them must be told from them.
+        if len(self.emotions) > known and not adapting.are_all_renamed(labels, known):
+            outputs = nn.ModuleList(network.emotion for members in self.members.values() for network in members)
+            with adapting.only_rows_from(known, outputs):
+                trainer.fit(Stage("new emotions", outputs, adapting.FOR_NEW_EMOTIONS, batches, loss))
         trainer.fit(Stage("adapting", self, adapting.schedule(examples.count), batches, loss, rate=adapting.rate_of))
 
     def opinions(self, examples: Examples, batch: Batch) -> list[Tensor]:

@@ -1,10 +1,11 @@
 """Adapting `joint`: its networks go on learning, gently, from the logits that they give together."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from emocause.train.examples import Batch
@@ -14,6 +15,7 @@ from emocause.train.loop import Schedule
 from emocause.train.stage_scores import given_gold_emotion
 
 BATCH_SIZE = 8
+FOR_NEW_EMOTIONS = Schedule(4, 1e-2, BATCH_SIZE, weight_decay=0.0, min_steps=100)
 _RATE, _FULL_RATE_FROM = 3e-4, 500  # utterances
 _BIAS_RATE = 20.0  # times the rest: how common each emotion is can be learned from very little
 _UNLABELLED_WEIGHT = 0.3
@@ -30,6 +32,11 @@ def rate_of(parameter: str) -> float:
     return _BIAS_RATE if parameter.endswith(("emotion.bias", "pair.bias", "pair_bias.weight")) else 1.0
 
 
+def are_all_renamed(labels: Tensor, known: int) -> bool:
+    """Whether the lines are labelled throughout, and never with one of the `known` emotions but neutral."""
+    return bool(((labels == 0) | (labels >= known)).all())
+
+
 def widened(weights: Mapping[str, Tensor], believed: Tensor, labels: Tensor, emotions: int) -> dict[str, Tensor]:
     """With outputs for new emotions. Each starts as a blend of those that its lines were taken for, with their share.
 
@@ -39,8 +46,9 @@ def widened(weights: Mapping[str, Tensor], believed: Tensor, labels: Tensor, emo
     felt = labels > 0
     taken_for = F.one_hot(labels[felt], emotions).T.float() @ believed[felt]  # [emotions, earlier emotions]
     taken_for = F.pad(taken_for[:, 1:] + 1e-6, (1, 0))  # never neutral
-    given_up = taken_for[known:] / (taken_for.sum(0) + _EARLIER_LINES)  # by each earlier emotion to each new one
-    new_blends = F.normalize(taken_for[known:], p=1)
+    credit = 0.0 if are_all_renamed(labels, known) else _EARLIER_LINES
+    given_up = taken_for[known:] / (taken_for.sum(0) + credit + 1e-6)  # by each earlier emotion to each new one
+    new_blends = F.normalize(taken_for[known:] ** 3, p=1)  # mostly the likest, since a mean of logits is never sure
     blend = torch.cat([torch.eye(known, device=believed.device), new_blends])
     share = torch.cat([1 - given_up.sum(0), (new_blends * given_up).sum(1)])
 
@@ -49,10 +57,23 @@ def widened(weights: Mapping[str, Tensor], believed: Tensor, labels: Tensor, emo
         if name.endswith("emotion.weight"):
             found[name] = blend @ value
         elif name.endswith(("emotion.bias", "emotion_prior")):
-            found[name] = blend @ value + share.clamp(min=0.05).log()
+            found[name] = blend @ value + share.clamp(min=0.01).log()
         elif name.endswith(("pair.weight", "pair.bias")):  # the first output is shared by all emotions
             found[name] = torch.cat([value[:1], blend @ value[1:]])
     return found
+
+
+@contextmanager
+def only_rows_from(first: int, outputs: nn.Module) -> Iterator[None]:
+    """A new emotion has nothing to forget, so its own weights may learn fast while the earlier ones stay."""
+
+    def without_the_earlier(gradient: Tensor) -> Tensor:
+        return torch.cat([torch.zeros_like(gradient[:first]), gradient[first:]])
+
+    with ExitStack() as hooks:
+        for parameter in outputs.parameters():
+            hooks.enter_context(parameter.register_hook(without_the_earlier))
+        yield
 
 
 def loss(emotion: Tensor, cause: Tensor, batch: Batch, believed: Tensor) -> Tensor:
