@@ -83,7 +83,8 @@ best: corpus
 		done; \
 	done
 
-# The model that predict-pairs uses when it is given none. Its adapter learns from single lines, then from conversations.
+# The model that predict-pairs uses when it is given none. Its adapter learns from single lines, then from conversations,
+# and last from idioms and emoji.
 READY := runs/ready
 RECCON := $(OTHERS)/reccon/dailydialog
 TUNE := $(BIN)/tune-encoder $(READY)/tuning.h5 --train-on lines --train-on reccon
@@ -91,13 +92,16 @@ ready: corpus
 	$(BIN)/python tools/ready_corpus.py "$(CORPUS)" $(OTHERS) $(MIRROR)
 	$(BIN)/extract-features "$(CORPUS)"/Subtask_2_train.json "$(CORPUS)"/Subtask_2_dev.json \
 		reccon=$(RECCON)_train.json $(RECCON)_valid.json lines=$(OTHERS)/lines.json statements=$(OTHERS)/statements.json \
-		-o $(READY)/tuning.h5 --modality text --encoder $(LARGE) --prepare
+		idioms=$(OTHERS)/idioms.json -o $(READY)/tuning.h5 --modality text --encoder $(LARGE) --prepare
 	$(TUNE) -o $(READY)/first --encoder $(LARGE) --rank 16 --top-layer 22 --layers 16 --epochs 1 --batch-size 22 \
 		--share lines=0.8 --share reccon=0.15
 	$(TUNE) -o $(READY)/second --encoder $(READY)/first --batch-size 10 --train-on train --train-on statements \
 		--share reccon=0.6 --share lines=0.06
+	$(TUNE) -o $(READY)/third --encoder $(READY)/second --epochs 1 --batch-size 14 --learning-rate 2e-4 \
+		--train-on train --train-on statements --train-on idioms --share train=0.8 --share reccon=0.7 --share lines=0.03 \
+		--spelling "ecf, emoji named"
 	$(BIN)/extract-features "$(CORPUS)"/Subtask_?_train.json "$(CORPUS)"/Subtask_?_dev.json \
-		$(RECCON)_valid.json dev=$(OTHERS)/rewritten.json -o $(READY)/features.h5 --modality text --encoder $(READY)/second
+		$(RECCON)_valid.json dev=$(OTHERS)/rewritten.json -o $(READY)/features.h5 --modality text --encoder $(READY)/third
 	$(BIN)/fit-stages $(READY)/features.h5 -o pipeline/ready
 
 # RECCON's DailyDialog test: pairs, and then causal emotion entailment. MODEL=folder scores another than the ready one.

@@ -63,7 +63,7 @@ def long_recording(clip: Path, seconds: float, path: Path) -> Path:
                 tracks = source.streams.video[0], source.streams.audio[0]
                 streams = streams or {track.index: target.add_stream_from_template(track) for track in tracks}
                 for packet in source.demux(*tracks):
-                    if packet.pts is not None and packet.dts is not None:
+                    if packet.stream is not None and packet.pts is not None and packet.dts is not None:
                         shift = int(offset / packet.time_base)
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = streams[packet.stream.index]

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from emocause.data.spelling import SPELLINGS
 from emocause.runtime.errors import InputError, printable
 from emocause.runtime.process import take_over
 from emocause.train import systems
@@ -110,6 +111,11 @@ max_failures = click.option(
     type=click.FloatRange(0, 1),
     default=0.05,
     help="The share of rows that may fail before the run exits non-zero.",
+)
+spelling = click.option(
+    "--spelling",
+    type=click.Choice(SPELLINGS),
+    help="Of text in context.  [default: a tuned encoder's own; ecf for an English one; else as given]",
 )
 epochs = click.option("--epochs", type=click.IntRange(1), help="For every stage.  [default: the system's own]")
 paper_settings = click.option("--paper-settings", is_flag=True, help="The widths and schedule of the paper's own code.")

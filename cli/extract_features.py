@@ -30,11 +30,7 @@ def extraction_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--name", help="The store's name.  [default: the modality, after any preset]"),
         click.option("--preset", help="A paper's encoders and pooling, such as lastresort or petkaz."),
         click.option("--decoder", type=click.Choice(["av", "decord"]), help="Of video.  [default: av]"),
-        click.option(
-            "--spelling",
-            type=click.Choice(["ecf", "as given"]),
-            help="Of text in context.  [default: ecf for an English encoder, else as given]",
-        ),
+        common.spelling,
         click.option("--replace", is_flag=True, help="Drop what other files gave to the splits that CORPUS has."),
         common.overwrite,
         common.precision,

@@ -39,6 +39,7 @@ def _shares(context: click.Context, parameter: click.Parameter, given: tuple[tup
     callback=_shares,
     help="Take only this share of a split in each epoch, drawn afresh.",
 )
+@common.spelling
 @common.seed
 @common.device
 @common.precision

@@ -170,8 +170,8 @@ def describe_choice(chosen: Sequence[Conversation], every: Sequence[Conversation
     if not left_out:
         return f"all of it ({counts})"
     others = ", ".join(f'"{split}" ({count:,})' for split, count in left_out.items())
-    names = " and ".join(f'"{split}"' for split in taken)
-    return f"the split {names} ({counts}), and leaving out {others}"
+    names = ", ".join(f'"{split}"' for split in taken)
+    return f"the {'split' if len(taken) == 1 else 'splits'} {names} ({counts}), and leaving out {others}"
 
 
 def split_name(name: str) -> str:

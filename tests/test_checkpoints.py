@@ -17,7 +17,7 @@ import transformers as hf
 from support import SAMPLE, dataset, read_rows, refusal, run, write_rows
 from tiny_models import SIZES
 
-from emocause.data.spelling import AS_GIVEN, ECF
+from emocause.data.spelling import AS_GIVEN, ECF, EMOJI_NAMED, tokens, written
 from emocause.extract.catalogue import make_recipe
 from emocause.extract.encoders import library_passes
 from emocause.extract.encoders.fast import bert, dinov2, layers, wav2vec, whisper
@@ -149,3 +149,9 @@ def test_only_an_english_encoder_gets_english_respelling(tiny):
     respelled = features("text", tiny("roberta"), rows=rows)
     as_given = features("text", tiny("roberta"), "--spelling", AS_GIVEN, name="given", rows=rows)
     assert np.abs(respelled[0] - respelled[1]).max() < 1e-5 < np.abs(as_given[0] - as_given[1]).max()
+
+
+def test_an_emoji_may_be_read_by_its_name_and_still_counts_as_one_word():
+    found = tokens("Don't go😭😭 ok 👍🏽", EMOJI_NAMED)
+    assert "".join(written(found, EMOJI_NAMED)) == " Do not go ( loudly crying face) ok ( thumbs up)"
+    assert [token.word for token in found if token.text in ("face", "ok", "up")] == [1, 2, 3]

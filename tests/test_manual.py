@@ -129,7 +129,7 @@ def test_no_statement_that_is_held_out_is_trained_on():
             return {row["text"].casefold().strip(".!") for row in csv.DictReader(file)}
 
     held_out = texts("tests/statements/dev.csv") | texts("tests/statements/test.csv")
-    assert not held_out & texts("data/corpora/statements.csv")
+    assert not held_out & (texts("data/corpora/statements.csv") | texts("data/corpora/idioms.csv"))
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from emocause.data.rewriting import rewritten
 from emocause.runtime.files import write_file
 
 GOEMOTIONS_LINES, XED_LINES = 1100, 450  # of each emotion, at most
+IDIOM_COPIES = 4  # they go against all else that the model learns, and it takes them in slowly
 DEV_STYLES = ("dry", "chat", "recognised")
 
 
@@ -37,7 +38,9 @@ def main(ecf: Path, folder: Path, mirror: str | None) -> None:
     )
     lines += single_lines.capped(single_lines.xed(folder / "xed", mirror and f"{mirror}/xed"), XED_LINES, rng)
     _write(folder / "lines.json", single_lines.as_conversations(lines, "lines", rng))
-    _write(folder / "statements.json", single_lines.as_conversations(single_lines.statements(), "statements", rng))
+    for name, copies in (("statements", 1), ("idioms", IDIOM_COPIES)):
+        lines = single_lines.written_for_the_project(name) * copies
+        _write(folder / f"{name}.json", single_lines.as_conversations(lines, name, rng))
 
     # One rewritten copy of each conversation, so that calibration and thresholds hold for other transcribers too.
     dev = read_corpus([ecf / "Subtask_2_dev.json", valid])

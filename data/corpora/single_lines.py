@@ -59,9 +59,9 @@ def xed(folder: Path, mirror: str | None = None) -> list[Line]:
     return [(_without_masks(text), emotion) for text, emotion in felt + neutral if len(text.split()) > 2]
 
 
-def statements() -> list[Line]:
-    """The project's own: plain statements, negations, idioms, polite complaints and emoji. Model-labelled."""
-    with Path(__file__).with_name("statements.csv").open(encoding="utf-8", newline="") as file:
+def written_for_the_project(name: str) -> list[Line]:
+    """Model-written and model-labelled: plain "statements", or "idioms" that do not mean what their words suggest."""
+    with Path(__file__).with_name(f"{name}.csv").open(encoding="utf-8", newline="") as file:
         return [(row["text"], row["emotion"]) for row in csv.DictReader(file)]
 
 

@@ -10,7 +10,7 @@ SAMPLE_RATE = 16_000
 
 @dataclass(frozen=True)
 class TextSettings:
-    spelling: str = AS_GIVEN  # or ECF, which suits English alone
+    spelling: str = AS_GIVEN  # or one of the others in SPELLINGS, which suit English alone
     # In context, speakers are renamed as they appear. One with no name is "unknown", or one of two "alternating".
     speakers: str = "left out"  # or "aliases, else unknown", or "aliases, else alternating"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from emocause.data import spelling
 from emocause.data.corpus import HELD_OUT, Conversation, Key, Utterance, windows
 from emocause.data.storage import format_1
+from emocause.data.storage.preprocessing import TextSettings
 from emocause.data.storage.recipe import IMPORTED, Recipe
 from emocause.runtime.files import digest
 
@@ -40,7 +41,8 @@ class Unit:
 
 def units(conversations: Iterable[Conversation], recipe: Recipe, for_training: bool = True) -> list[Unit]:
     """The corpus as the recipe's encoder sees it. Needs no tokenizer, so the trainer can check for stale rows."""
-    rules = spelling.rules_digest()
+    settings = recipe.preprocessing
+    rules = spelling.rules_digest(settings.spelling if isinstance(settings, TextSettings) else spelling.ECF)
     found = []
     for conversation in conversations:
         may_be_trained_on = for_training and conversation.split not in HELD_OUT

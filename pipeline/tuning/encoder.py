@@ -75,6 +75,7 @@ def tune_encoder(
     batch_size: int = 8,
     train_on: Sequence[str] = (),
     shares: Mapping[str, float] | None = None,
+    spelling: str | None = None,
     seed: int = 0,
     device: str = "auto",
     precision: str = "auto",
@@ -100,7 +101,8 @@ def tune_encoder(
     top = min(depth, top_layer or depth)
     tuned_layers = range(max(0, top - (layers or max(1, round(top * _TUNED_SHARE)))), top)
     schedule = Schedule(epochs, learning_rate or (_ADAPTER_RATE if rank else _WHOLE_RATE), batch_size)
-    plan = _Plan(_recipe_in_tuning(recipe, mode, top), tuned_layers, rank, schedule, dict(shares or {}), seed)
+    in_tuning = _recipe_in_tuning(recipe, mode, top, spelling)
+    plan = _Plan(in_tuning, tuned_layers, rank, schedule, dict(shares or {}), seed)
     identity = tuning_identity(train, dev, replace(plan, recipe=replace(plan.recipe, encoder="")))
     emotions, runtime = emotion_names([*train, *dev]), training_runtime(device, precision)
 
@@ -126,10 +128,10 @@ def tune_encoder(
     return output
 
 
-def _recipe_in_tuning(recipe: Recipe, mode: str, top: int) -> Recipe:
+def _recipe_in_tuning(recipe: Recipe, mode: str, top: int, spelling: str | None) -> Recipe:
     if mode == "utterance":
         return replace(recipe, layers=(top,), pooling="mean", context="utterance", preprocessing=TextSettings())
-    settings = replace(recipe.settings(TextSettings), speakers="aliases, else unknown")
+    settings = TextSettings(spelling or recipe.settings(TextSettings).spelling, "aliases, else unknown")
     return replace(
         recipe, layers=layers_at(_POOLED, top), pooling="mean", context="conversation", preprocessing=settings
     )
