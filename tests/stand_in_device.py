@@ -17,13 +17,18 @@ _INDEXING = {"__getitem__", "__setitem__", "index_put_"}  # real devices take in
 
 
 def _is_there(tensor):
-    return getattr(tensor.untyped_storage(), "is_on_stand_in", False)
+    return getattr(_inner(tensor).untyped_storage(), "is_on_stand_in", False)
 
 
 def _tensors(*values):
-    """Those that have a storage."""
-    leaves = (leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor))
-    return [leaf for leaf in leaves if not (leaf.is_meta or torch._C._functorch.is_batchedtensor(leaf))]
+    return [_inner(leaf) for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor) and not leaf.is_meta]
+
+
+def _inner(tensor):
+    """Under `vmap` a tensor is a wrapper with no storage."""
+    while torch._C._functorch.is_batchedtensor(tensor):
+        tensor = torch._C._functorch.get_unwrapped(tensor)
+    return tensor
 
 
 def _placed(result):

@@ -40,7 +40,7 @@ def test_labels_are_scored_by_their_likelihood(tiny, name):
     is_t5, is_chat = "t5" in str(name), name == CHAT_MODEL
     model = (hf.AutoModelForSeq2SeqLM if is_t5 else hf.AutoModelForCausalLM).from_pretrained(name, dtype=torch.float32)
     asked = (
-        tokenizer.apply_chat_template(messages(prompt, unit), add_generation_prompt=True)
+        tokenizer.apply_chat_template(messages(prompt, unit), add_generation_prompt=True, return_dict=True)
         if is_chat
         else tokenizer(plain_text(prompt, unit))
     )

@@ -77,7 +77,9 @@ def _dialogue(lines: Sequence[str], name_at: int, names: Container[int]) -> Iter
     margin = None
     for at in range(name_at + 1, len(lines)):
         words = lines[at].strip()
-        if at in names or starts_scene(words) or _TRANSITION.fullmatch(words):
+        # A page's number stands apart, and one that is spoken stands in line.
+        is_spoken_number = words[:1].isdigit() and bool(lines[at - 1]) and margin in (None, _indent(lines[at]))
+        if at in names or starts_scene(words) or (_TRANSITION.fullmatch(words) and not is_spoken_number):
             return
         if margin is not None and (not words or _indent(lines[at]) < margin - _RAGGED):
             return

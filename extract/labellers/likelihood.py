@@ -48,7 +48,7 @@ class Scorer:
         with self._tokenizing:
             if self._chat:
                 conversations = [messages(self._prompt, unit, self._system_role) for unit in units]
-                return self._tokenizer.apply_chat_template(conversations, add_generation_prompt=True)["input_ids"]
+                return self._tokenizer.apply_chat_template(conversations, add_generation_prompt=True, return_dict=False)
             return self._tokenizer([plain_text(self._prompt, unit) for unit in units])["input_ids"]
 
     def _padded(self, sequences: Sequence[Sequence[int]], side: str) -> tuple[Tensor, Tensor]:
