@@ -1,6 +1,5 @@
 """Settings of the whole process. The commands make them; the library, which may be a guest, never does."""
 
-import atexit
 import ctypes
 import gc
 import os
@@ -14,9 +13,8 @@ def take_over() -> None:
     global _taken_over
     _taken_over = True
     _keep_freed_memory()
-    # Importing torch makes half a million objects that are never garbage. Searching them takes a fifth of a short run.
+    # Importing torch makes a great many objects that never become garbage. By default they are searched over and over.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # threads that spin hold each other up on a busy machine
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
