@@ -25,7 +25,8 @@ done
 # The command runs in the background, because bash answers no signal while it runs one in the foreground.
 "${command[@]}" &
 child=$!
-trap 'kill -TERM "$child" 2>/dev/null' USR1 TERM
+signalled=0
+trap 'signalled=1; kill -TERM "$child" 2>/dev/null' USR1 TERM
 
 # Slurm announces a pre-emption's grace time to job steps alone, not to this script. So an idle step listens for it.
 # The command is no step itself: srun answers SIGTERM by killing its task, which would leave no time to save.
@@ -37,6 +38,7 @@ trap 'kill -TERM "$child" 2>/dev/null' USR1 TERM
 while kill -0 "$child" 2>/dev/null; do wait "$child"; done  # a trapped signal ends a wait early
 wait "$child"
 status=$?
+trap '' USR1 TERM  # Slurm may still be signalling every process of the job, and the next commands must survive that
 
 # After scancel the job is no longer RUNNING, and must stay cancelled. Nor is it after a pre-emption with no grace
 # time, but then it has a time of pre-emption.
@@ -46,7 +48,8 @@ should_run_again() {
     [[ $state == RUNNING || $preempted =~ [0-9] ]]
 }
 
-# 143 means stopped by the signal.
+# 143 means stopped by the signal. But bash can lose the status of a child that ends while a trap is running.
+((signalled && status != 0)) && status=143
 if ((status == 143 && ${SLURM_RESTART_COUNT:-0} < max_requeues)) && should_run_again; then
     echo "Requeueing $job"
     scontrol requeue "$job"
