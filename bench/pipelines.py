@@ -61,7 +61,7 @@ class _WhisperAtAnyLength(nn.Module):
         self.encoder, self._layers = transformers.AutoModel.from_pretrained(recipe.encoder).encoder, recipe.layers
 
     def forward(self, spectrogram: Tensor) -> Tensor:
-        x = F.gelu(self.encoder.conv2(F.gelu(self.encoder.conv1(spectrogram)))).mT
+        x = F.gelu(self.encoder.conv2(F.gelu(self.encoder.conv1(spectrogram)))).transpose(1, 2)
         x = x + self.encoder.embed_positions.weight[: x.shape[1]]
         means = []
         for number, layer in enumerate(self.encoder.layers[: max(self._layers)], 1):
