@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from emocause.data.corpus import NEUTRAL, Conversation, Pair, Utterance, rows
 from emocause.runtime.errors import InputError
 
-MIN_PROBABILITY = 0.4  # the highest that costs no more than 0.02 of F1 on ECF's dev (tools/measure_shown.py)
+MIN_PROBABILITY = 0.4  # the lowest at which most pairs shown on ECF's dev are right (tools/measure_shown.py)
 _FURTHER_CAUSE = 0.5  # after the first, a cause must be likelier than not
 
 

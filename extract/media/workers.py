@@ -24,8 +24,8 @@ from emocause.extract.media import sockets
 from emocause.extract.media.clips import Decoded, Undecoded
 
 Reader = Callable[[Clip], Decoded]
-# Clips that a worker may have decoded or queued. Replies are taken in turn, so that every run makes the same
-# batches; with this many in hand, the others keep busy while one worker has a long clip.
+# The most clips that a worker may have decoded or queued. Replies are taken in turn, so that every run makes the same
+# batches. So the more workers, the more each needs in hand to keep busy while another has a long clip.
 AHEAD = 16
 _AHEAD_BYTES = 2**26  # of replies that wait in a worker, since a clip may last an hour
 TIME_LIMIT = 60.0  # seconds for a clip, plus one for each megabyte of its file
@@ -130,7 +130,7 @@ def decode_all(
     try:
         while busy := [worker for worker in pool if worker.waiting or worker.running]:
             for worker in busy:
-                worker.fill(AHEAD)
+                worker.fill(min(AHEAD, 2 * workers))
             for worker in busy:
                 yield worker.next()
     finally:
