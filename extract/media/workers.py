@@ -130,7 +130,7 @@ def decode_all(
     try:
         while busy := [worker for worker in pool if worker.waiting or worker.running]:
             for worker in busy:
-                worker.fill(min(AHEAD, 2 * workers))
+                worker.fill(min(AHEAD, 3 + workers))
             for worker in busy:
                 yield worker.next()
     finally:
