@@ -2,6 +2,7 @@
 
 import io
 import struct
+from pathlib import Path
 from typing import Any
 
 _HEAP = b"GCOL\x01\0\0\0"
@@ -31,19 +32,33 @@ class GuardedFile(io.FileIO):
 
 
 class FileThatHidesFailure(io.FileIO):
-    """HDF5 may crash after a write that fails, as on a full disk. So it is told of none, and can close the file."""
+    """HDF5 may crash after a write that fails, as on a full disk. So from then on its writes are kept in memory."""
 
-    _failure: OSError | None = None
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "r+")
+        self._failure: OSError | None = None
+        self._unwritten: list[tuple[int, bytes]] = []
 
     def write(self, data: Any) -> int:
-        rest = memoryview(data).cast("B")
-        size = len(rest)
+        start, whole = self.tell(), memoryview(data).cast("B")
         try:
-            while rest and not self._failure:
-                rest = rest[super().write(rest) :]
+            while not self._failure and self.tell() < start + len(whole):
+                super().write(whole[self.tell() - start :])
         except OSError as failure:
             self._failure = failure
-        return size
+        if self._failure:
+            self._unwritten.append((start, whole.tobytes()))
+        return len(whole)
+
+    def readinto(self, buffer: Any) -> int:
+        start, whole = self.tell(), memoryview(buffer).cast("B")
+        count = super().readinto(whole) or 0
+        whole[count:] = bytes(len(whole) - count)
+        for at, data in self._unwritten:
+            low, high = max(start, at), min(start + len(whole), at + len(data))
+            if low < high:
+                whole[low - start : high - start] = data[low - at : high - at]
+        return len(whole)
 
     def truncate(self, size: int | None = None) -> int:
         try:

@@ -3,7 +3,7 @@
 import io
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,12 +54,15 @@ def writing(path: Path, kind: str) -> Iterator[h5py.File]:
 
 
 @contextmanager
-def writing_large(path: Path, kind: str, scratch: Path) -> Iterator[h5py.File]:
-    """Write straight to the disk, in the folder `scratch` until the file is whole."""
-    with replacing(path, scratch) as temporary, FileThatHidesFailure(temporary, "r+") as target:
+def writing_large(path: Path, kind: str, scratch: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
+    """Write straight to the disk, in the folder `scratch` until the file is whole.
+
+    Call the function that comes with the file after each large addition. It raises if the disk took no more.
+    """
+    with replacing(path, scratch) as temporary, FileThatHidesFailure(temporary) as target:
         try:
             with _new_file(target, kind) as file:
-                yield file
+                yield file, target.raise_any_failure
         finally:
             target.raise_any_failure()
 

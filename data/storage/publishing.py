@@ -31,11 +31,12 @@ def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads:
             if row.entry.status == Status.GOOD:
                 moves[row.file].append((row.position, place))
         provenances = (c.provenance for c in found.values() if c.provenance and not c.recipe.differences(recipe))
-        with hdf5.writing_large(files.path, "store", scratch=files.folder) as store:
+        with hdf5.writing_large(files.path, "store", scratch=files.folder) as (store, check_written):
             for path, moved in moves.items():
                 positions, places = zip(*moved)
                 for name, block, values in read_in_blocks(path, positions):
                     write_rows(store, name, len(wanted), places[block], values)
+                    check_written()
             write_contents(store, Contents(recipe, [row.entry for row in saved.values()], next(provenances, {})))
             if heads:
                 hdf5.write_numbers(store, "heads", np.frombuffer(heads, np.uint8))

@@ -66,7 +66,7 @@ def _speech(recording: Path, layout: str, power: np.ndarray) -> np.ndarray:
         progress(f"Finding speech in {recording.name}", _seconds(power.shape[1]), "seconds") as advance,
         _silero() as silero,
     ):
-        detector = silero.load_silero_vad()
+        detector = silero.load_silero_vad(onnx=True)  # its default is TorchScript, which torch 2.16 cannot load
         for frames in _framed(track):
             levelled = torch.from_numpy(gains * frames).unbind(1)
             speech.append(torch.cat([detector(frame, SAMPLE_RATE) for frame in levelled], 1).numpy())
