@@ -10,12 +10,12 @@ from typing import ClassVar
 
 import pytest
 import torch
+from interruption import interrupt_at
 from support import ROOT, SAMPLE, read_rows, refusal, run_json
 from torch.utils.data import DataLoader
 
 from emocause.data.storage import parts
 from emocause.pipeline import api
-from emocause.train import loop
 
 EXAMPLES = {
     "own_encoder": "Emotion F1 on dev",
@@ -77,15 +77,7 @@ def test_an_own_system_resumes_to_the_same_model(sample, examples, monkeypatch):
 
     options = {"system": Focal, "use": ["text"], "epochs": 12}
     api.fit("features.h5", "unbroken", **options)
-    steps, real = itertools.count(), loop._Run.take_step
-
-    def interrupted(self, *arguments):
-        if next(steps) == 8:
-            raise KeyboardInterrupt
-        real(self, *arguments)
-
-    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(loop._Run, "take_step", interrupted)
+    steps = interrupt_at(8, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         api.fit("features.h5", "resumed", **options)
     api.fit("features.h5", "resumed", **options)

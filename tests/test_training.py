@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from interruption import interrupt_at
 from made_media import write_media
 from support import SAMPLE, read_rows, refusal, run, run_json, snapshot, write_rows
 
-from emocause.train import loop
 from emocause.train.fit import fit
 from emocause.train.layers import BiLSTM, Dropout
 from emocause.train.systems.crf import CRF
@@ -70,15 +70,8 @@ print("loaded:", *{"transformers", "timm", "av", "decord", "librosa", "emocause.
 
 def test_an_interrupted_fit_resumes_to_the_same_model_and_keeps_the_old_one(sample, monkeypatch):
     run("fit-stages", "features.h5", "-o", "unbroken", *QUICK)
-    old, steps, real = contents("model"), itertools.count(), loop._Run.take_step
-
-    def interrupted(self, *arguments):
-        if next(steps) == 5:
-            raise KeyboardInterrupt
-        real(self, *arguments)
-
-    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(loop._Run, "take_step", interrupted)
+    old = contents("model")
+    interrupt_at(5, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         fit("features.h5", epochs=3, members=1)
     assert contents("model") == old

@@ -11,11 +11,11 @@ from emocause.data.corpus import Conversation, emotion_names, rows, splits
 from emocause.data.storage.store import Store
 from emocause.runtime.devices import Runtime
 from emocause.runtime.locks import alone
-from emocause.train.examples import Examples
 from emocause.train.fit import history_files
 from emocause.train.loop import Schedule, Trainer
 from emocause.train.model import Model
 from emocause.train.model_folder import save_model
+from emocause.train.systems.base import Probabilities
 from emocause.train.thresholds import Thresholds, suggested_by_emotion
 from emocause.train.workspace import workspace
 
@@ -55,22 +55,18 @@ def adapted(
         if words and (stage := model.spans.stage(words, None, _SPAN_SCHEDULE)):
             trainer.fit(stage)
     model.eval()
-    agreed = [_agreed(one, examples) for one in (model, earlier)]
+    with torch.no_grad():
+        now, before = model.system.predict(examples), earlier.system.predict(examples)
+    agreed = [int((found.emotion.argmax(1) == examples.labels.emotion).sum()) for found in (now, before)]
     log.info("The model now agrees with %d of the %d labels; it did with %d.", agreed[0], labels, agreed[1])
-    description.thresholds = description.thresholds and _thresholds(model, description.thresholds, examples)
+    description.thresholds = description.thresholds and _thresholds(model, description.thresholds, now)
     return model
 
 
-@torch.no_grad()
-def _agreed(model: Model, examples: Examples) -> int:
-    return int((model.system.predict(examples).emotion.argmax(1) == examples.labels.emotion).sum())
-
-
-@torch.no_grad()
-def _thresholds(model: Model, earlier: Thresholds, examples: Examples) -> Thresholds:
+def _thresholds(model: Model, earlier: Thresholds, probabilities: Probabilities) -> Thresholds:
     """Each moves towards the one that these conversations suggest, the further the more causes they have of it."""
     emotions = model.description.emotions
-    chances = model.system.pair_probabilities(model.system.predict(examples))
+    chances = model.system.pair_probabilities(probabilities)
     suggested, expected = suggested_by_emotion(chances, emotions), dict(zip(emotions, chances.sum((0, 1)).tolist()))
 
     def moved(thresholds: Mapping[str, float]) -> dict[str, float]:
