@@ -96,7 +96,7 @@ resumable_command = click.command(cls=ResumableCommand, context_settings=_CONTEX
 system = click.option("--system", type=SYSTEMS, default=systems.DEFAULT_SYSTEM)
 features = click.argument("features", type=PATH)
 device = click.option("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps.")
-precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16", "fp16"]), default="auto")
+precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16", "fp16", "int8"]), default="auto")
 seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0)
 train_on = click.option("--train-on", multiple=True, metavar="SPLIT", help="Splits to learn from.  [default: train]")
 overwrite = click.option("--overwrite", is_flag=True, help="Allow replacing a store that has another recipe.")

@@ -119,7 +119,7 @@ class Job:
         from emocause.runtime.devices import runtimes
 
         found = runtimes(self.device, self.precision)
-        provenance = {"precision": found[0].precision, "device": found[0].device.type}
+        provenance = {"precision": self.encoder.runtime_for(found[0]).precision, "device": found[0].device.type}
         provenance |= {name: version(name) for name in _LIBRARIES}
         return provenance, encode_units(self.to_encode, self.encoder, found)
 

@@ -8,7 +8,7 @@ from emocause.data.corpus import ECF_EMOTIONS, NEUTRAL, emotion_names, select, s
 from emocause.data.storage.index import Index, read_index
 from emocause.data.storage.parts import StoreFiles
 from emocause.data.storage.preprocessing import PromptSettings
-from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.recipe import ENDPOINT, Recipe
 from emocause.extract.job import Job, Results, refuse_to_overwrite
 from emocause.extract.labellers.local import LocalLabeller
 from emocause.extract.labellers.prompts import choose_examples
@@ -69,7 +69,7 @@ def _recipe(index: Index, model: str, few_shot: bool, remote: bool) -> Recipe:
     labels = emotion_names(c for c in index.conversations if c.split in ("train", "dev"))
     labels = labels if len(labels) > 1 else (NEUTRAL, *ECF_EMOTIONS)
     if remote:
-        recipe = Recipe("labels", "endpoint", model, pooling="answer")
+        recipe = Recipe("labels", ENDPOINT, model, pooling="answer")
     else:
         checkpoint = fetch(model)
         recipe = Recipe("labels", LocalLabeller.kind, checkpoint.name, checkpoint.revision, pooling="likelihood")

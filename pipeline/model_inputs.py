@@ -8,7 +8,7 @@ from dataclasses import replace
 from emocause.data.corpus import Conversation, rows
 from emocause.data.storage.index import Index
 from emocause.data.storage.parts import StoreFiles
-from emocause.data.storage.recipe import IMPORTED, Recipe
+from emocause.data.storage.recipe import CUSTOM, ENDPOINT, IMPORTED, Recipe
 from emocause.data.storage.rows import Status
 from emocause.data.storage.store import Store, open_store
 from emocause.extract.catalogue import encoder_for
@@ -23,9 +23,9 @@ from emocause.runtime.errors import InputError
 log = logging.getLogger("emocause")
 _MADE_ELSEWHERE = {
     # A model folder must not be able to send text, or a key, anywhere.
-    "endpoint": "an endpoint, which is never called from here. Run label-emotions on an index, and give that.",
+    ENDPOINT: "an endpoint, which is never called from here. Run label-emotions on an index, and give that.",
     IMPORTED: "import-features. Run extract-features and import-features, and give the index.",
-    "custom": "an encoder class of your own. Pass it, as it was then, in api.Predictor(folder, encoders=[...]).",
+    CUSTOM: "an encoder class of your own. Pass it, as it was then, in api.Predictor(folder, encoders=[...]).",
 }
 
 

@@ -21,13 +21,15 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class Runtime:
     device: torch.device
     precision: str
+    prefers_int8: bool = False  # for the encoders that are known to stay accurate in it
 
     @property
     def dtype(self) -> torch.dtype:
-        return DTYPES[self.precision]
+        """In int8, that of whatever is not one of a transformer's large products."""
+        return DTYPES[native_precision(self.device) if self.precision == "int8" else self.precision]
 
     def autocast(self) -> AbstractContextManager[object]:
-        reduced = self.precision != "fp32"
+        reduced = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if reduced else None, enabled=reduced)
 
     @contextmanager
@@ -57,12 +59,16 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
         choices["auto"] = choices["mps"] = ["mps"]
     if device not in choices:
         raise InputError(f'There is no device "{device}" here. Set --device to one of: {", ".join(choices)}.')
-    if precision not in ("auto", *DTYPES):
+    if precision not in ("auto", "int8", *DTYPES):
         raise InputError(f'Unknown precision "{precision}". Choose from: auto, {", ".join(DTYPES)}.')
     if is_taken_over():
         torch.set_num_threads(min(torch.get_num_threads(), cores()))
     devices = [torch.device(name) for name in choices[device]]
-    return [Runtime(d, native_precision(d) if precision == "auto" else precision) for d in devices]
+    if precision == "int8" and devices[0].type != "cpu":
+        raise InputError("int8 runs on the CPU alone. Add --device cpu, or leave out --precision.")
+    if precision == "auto":
+        return [Runtime(d, native_precision(d), _int8_is_faster(d)) for d in devices]
+    return [Runtime(d, precision) for d in devices]
 
 
 def _has_sound_apple_gpu() -> bool:
@@ -86,5 +92,15 @@ def native_precision(device: torch.device) -> str:
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
     if device.type != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
         return "fp32"
-    has_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # private, so a release may drop it
-    return "bf16" if has_bf16 and has_bf16() else "fp32"
+    return "bf16" if _cpu_has("avx512_bf16") else "fp32"
+
+
+def _int8_is_faster(device: torch.device) -> bool:
+    """On x86. With AMX, bf16 is so fast that the steps around an 8-bit product may cost more than it saves."""
+    is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return is_x86 and not _cpu_has("amx_tile")
+
+
+def _cpu_has(feature: str) -> bool:
+    is_supported = getattr(torch.cpu, f"_is_{feature}_supported", None)  # private, so a release may drop it
+    return bool(is_supported and is_supported())

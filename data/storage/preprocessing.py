@@ -1,18 +1,20 @@
 """How each kind of input is prepared for an encoder."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from emocause.data.spelling import AS_GIVEN
 
 FRAMES = 16
 SAMPLE_RATE = 16_000
+# In context, speakers are renamed as they appear. One with no name is "unknown", or one of two "alternating".
+Speakers = Literal["left out", "aliases, else unknown", "aliases, else alternating"]
 
 
 @dataclass(frozen=True)
 class TextSettings:
     spelling: str = AS_GIVEN  # or one of the others in SPELLINGS, which suit English alone
-    # In context, speakers are renamed as they appear. One with no name is "unknown", or one of two "alternating".
-    speakers: str = "left out"  # or "aliases, else unknown", or "aliases, else alternating"
+    speakers: Speakers = "left out"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from emocause.data.storage import format_1
 from emocause.data.storage.preprocessing import BY_MODALITY, Preprocessing, PromptSettings
@@ -11,6 +11,20 @@ from emocause.data.storage.preprocessing import BY_MODALITY, Preprocessing, Prom
 MODALITIES = ("text", "audio", "video")
 IMPORTED = "imported"  # the kind of a store whose rows were made elsewhere
 RAW = "raw"  # and of one that holds the waveforms or frames themselves
+CUSTOM = "custom"  # or that a user's own class made
+ENDPOINT = "endpoint"  # or that a remote language model answered
+Context = Literal["utterance", "conversation", "previous"]  # the last is the utterance and the one before it
+Pooling = Literal[
+    "mean",
+    "mean without full stops",
+    "mean of normalised frames",
+    "class token",
+    "head",  # the model's own
+    "statistics",
+    "none",
+    "likelihood",  # of each label, to a language model
+    "answer",
+]
 P = TypeVar("P", bound=Preprocessing)
 
 
@@ -23,8 +37,8 @@ class Recipe:
     encoder: str  # a hub id, a folder, or the name of an encoder that has no weights
     revision: str = ""  # the hub's commit, or a hash of the folder or of the code
     layers: tuple[int, ...] = ()  # numbered as the library's `hidden_states`: 0 is the embeddings
-    pooling: str = "mean"
-    context: str = "utterance"  # or "conversation", or "previous" for the utterance and the one before it
+    pooling: Pooling = "mean"
+    context: Context = "utterance"
     word_layer: int | None = None  # the layer that word vectors come from, if they are stored
     preprocessing: Preprocessing | None = None
     tuned_on: tuple[str, ...] = ()  # the splits, for an encoder that emocause tuned

@@ -7,7 +7,7 @@ from emocause.data import spelling
 from emocause.data.corpus import HELD_OUT, Conversation, Key, Utterance, windows
 from emocause.data.storage import format_1
 from emocause.data.storage.preprocessing import TextSettings
-from emocause.data.storage.recipe import IMPORTED, Recipe
+from emocause.data.storage.recipe import IMPORTED, Context, Recipe
 from emocause.runtime.files import digest
 
 
@@ -52,7 +52,7 @@ def units(conversations: Iterable[Conversation], recipe: Recipe, for_training: b
     return found
 
 
-def _ranges(length: int, context: str) -> list[tuple[range, range]]:
+def _ranges(length: int, context: Context) -> list[tuple[range, range]]:
     if context == "conversation":
         return windows(length, core=32, before=6, after=2)
     before = 1 if context == "previous" else 0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emocause.data.storage.preprocessing import SAMPLE_RATE, AudioSettings
-from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.recipe import Pooling, Recipe
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.audio_windows import IN_WINDOWS, pieces
 from emocause.extract.encoders.base import Choice
@@ -30,7 +30,14 @@ class AudioEncoder(PretrainedEncoder):
     def recipe_for(cls, choice: Choice) -> Recipe:
         checkpoint = fetch(choice.name, choice.revision, weights=False)
         layers = layers_for(choice, depth_of(checkpoint, "audio"))
-        return Recipe("audio", cls.kind, checkpoint.name, checkpoint.revision, layers, preprocessing=IN_WINDOWS)
+        # A few of Whisper's frames grow to 50 times the others' size, and how far can hang on a rounding error.
+        has_outliers = checkpoint.settings().get("model_type") == "whisper" and choice.layers_from_top is None
+        pooling: Pooling = "mean of normalised frames" if has_outliers else "mean"
+        return Recipe("audio", cls.kind, checkpoint.name, checkpoint.revision, layers, pooling, preprocessing=IN_WINDOWS)
+
+    @property
+    def is_accurate_in_int8(self) -> bool:
+        return super().is_accurate_in_int8 and self.recipe.pooling == "mean of normalised frames"
 
     def row_bytes(self, unit: Unit) -> float:
         return 4 * len(self.recipe.layers) * self.width
@@ -61,6 +68,8 @@ class AudioEncoder(PretrainedEncoder):
         for group in filling(windows, lambda window: len(window[1]), self._samples_at_once):
             states, lengths = self._model([self._at_model_rate(piece) for _, piece in group], layers)
             stacked = torch.stack([states[layer] for layer in layers], 1)
+            if self.recipe.pooling == "mean of normalised frames":
+                stacked = torch.layer_norm(stacked, stacked.shape[2:])
             clip_of_frame = np.repeat([clip for clip, _ in group], lengths)
             if sums is None:
                 sums = stacked.new_zeros(len(inputs), *stacked.shape[1:])

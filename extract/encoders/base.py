@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from emocause.data.storage.preprocessing import AudioSettings, PictureSettings, Preprocessing, TextSettings
-from emocause.data.storage.recipe import MODALITIES, Recipe
+from emocause.data.storage.recipe import CUSTOM, MODALITIES, Recipe
 from emocause.data.storage.units import Unit
 from emocause.runtime.errors import InputError
 from emocause.runtime.identity import code_digest, settings_digest
@@ -31,7 +31,7 @@ class Encoder(ABC):
         if self.modality not in MODALITIES:
             raise InputError(f'Unknown modality "{self.modality}". Choose from: {", ".join(MODALITIES)}.')
         revision = code_digest(type(self), Encoder, settings_digest(vars(self)))
-        return Recipe(self.modality, "custom", type(self).__name__, revision, preprocessing=usual[self.modality])
+        return Recipe(self.modality, CUSTOM, type(self).__name__, revision, preprocessing=usual[self.modality])
 
     def load(self, runtime: "Runtime") -> None:  # noqa: B027 (an encoder need have no weights)
         """Put the weights on `runtime.device`. Called on a copy for each device, and only if there is work to do."""
@@ -55,6 +55,10 @@ class Encoder(ABC):
         """Stage heads that were tuned with it, for its store to carry."""
         return None
 
+    def runtime_for(self, offered: "Runtime") -> "Runtime":
+        """The one that it will run in."""
+        return offered
+
     @cached_property
     def _loaded(self) -> dict["Runtime", Self]:
         return {}
@@ -64,7 +68,7 @@ class Encoder(ABC):
         assert self.recipe  # fixed before loading adds attributes
         if runtime not in self._loaded:
             loaded = copy.copy(self)
-            loaded.load(runtime)
+            loaded.load(self.runtime_for(runtime))
             self._loaded[runtime] = loaded
         return self._loaded[runtime]
 

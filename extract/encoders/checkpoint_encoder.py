@@ -2,12 +2,16 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from emocause.extract.encoders.base import BuiltInEncoder, Choice
 from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
 from emocause.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from emocause.runtime.devices import Runtime
 
 log = logging.getLogger("emocause")
 DEPTHS = (1 / 2, 2 / 3, 11 / 12)  # middle layers hold more of the emotion than the last
@@ -22,6 +26,17 @@ class PretrainedEncoder(BuiltInEncoder):
 
     def fetch(self) -> None:
         self.checkpoint()
+
+    @property
+    def is_accurate_in_int8(self) -> bool:
+        """Whether its rows have been measured to be, as docs/speed.md tells."""
+        return self.recipe.encoder == self.default
+
+    def runtime_for(self, offered: "Runtime") -> "Runtime":
+        from emocause.extract.encoders.fast.blocks import has_int8
+
+        uses_int8 = offered.prefers_int8 and self.is_accurate_in_int8 and has_int8()
+        return replace(offered, precision="int8") if uses_int8 else offered
 
     @cached_property
     def width(self) -> int:

@@ -72,6 +72,11 @@ class TextEncoder(PretrainedEncoder):
             return weights.beside(WORD_EMBEDDINGS).adapted(read_tensors(own.folder / tuned.ADAPTER))
         return weights
 
+    @property
+    def is_accurate_in_int8(self) -> bool:
+        tuning = tuned.read_tuning(super().checkpoint(weights=False).folder)
+        return (tuning.base if tuning else self.recipe.encoder) in (self.default, "FacebookAI/roberta-large")
+
     def heads(self) -> bytes | None:
         """They fit only the features that they were tuned on, which a preset replaces."""
         if self.recipe.tuned_on and self.recipe.context == "conversation":

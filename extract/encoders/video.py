@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emocause.data.storage.preprocessing import FRAMES, PictureSettings
-from emocause.data.storage.recipe import Recipe
+from emocause.data.storage.recipe import Pooling, Recipe
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import Choice
 from emocause.extract.encoders.checkpoint_encoder import PretrainedEncoder, first_that_fits
@@ -33,7 +33,7 @@ class VideoEncoder(PretrainedEncoder):
     def recipe_for(cls, choice: Choice) -> Recipe:
         checkpoint = fetch(choice.name, choice.revision, weights=False)
         if is_timm(checkpoint):
-            pooling = "head"
+            pooling: Pooling = "head"
         else:
             pooling = "class token" if checkpoint.settings().get("model_type") == "dinov2" else "mean"
         settings = picture_settings(checkpoint)

@@ -27,7 +27,7 @@ class Scorer:
         self._two_part = bool(checkpoint.settings().get("is_encoder_decoder"))
         loader = "AutoModelForSeq2SeqLM" if self._two_part else "AutoModelForCausalLM"
         self.model = load_model(checkpoint, "answering prompts", loader).to(runtime.device)
-        if runtime.precision == "bf16":  # once, rather than by autocast at every call
+        if runtime.dtype == torch.bfloat16:  # once, rather than by autocast at every call
             for module in self.model.modules():
                 if isinstance(module, nn.Linear):
                     module.weight = nn.Parameter(module.weight.bfloat16(), requires_grad=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from emocause.data.spelling import ECF
+from emocause.data.storage.preprocessing import Speakers
 from emocause.runtime.errors import InputError, brief
 from emocause.runtime.files import write_file
 
@@ -27,7 +28,7 @@ class Tuning:
     context: str = ""
     layers: Sequence[int] = ()
     spelling: str = ECF
-    speakers: str = "aliases, else alternating"  # what a folder that does not say was tuned with
+    speakers: Speakers = "aliases, else alternating"  # what a folder that does not say was tuned with
     rank: int = 0  # of its adapter; 0 where the folder holds the whole model
     tuned_layers: int = 0  # how many, counted down from the highest of `layers`
 

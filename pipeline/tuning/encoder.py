@@ -104,7 +104,7 @@ def tune_encoder(
     in_tuning = _recipe_in_tuning(recipe, mode, top, spelling)
     plan = _Plan(in_tuning, tuned_layers, rank, schedule, dict(shares or {}), seed)
     identity = tuning_identity(train, dev, replace(plan, recipe=replace(plan.recipe, encoder="")))
-    emotions, runtime = emotion_names([*train, *dev]), training_runtime(device, precision)
+    emotions, runtime = emotion_names([*train, *dev]), TextEncoder(recipe).runtime_for(training_runtime(device, precision))
 
     with alone(output), workspace(output, runtime, identity) as folder:
         if already_tuned(output, identity):

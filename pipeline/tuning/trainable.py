@@ -11,7 +11,8 @@ from torch.nn import functional as F
 
 from emocause.extract.encoders.checkpoint_encoder import first_that_fits
 from emocause.extract.encoders.fast.bert import Bert
-from emocause.extract.encoders.fast.layers import Dense, Layer
+from emocause.extract.encoders.fast.blocks import frozen
+from emocause.extract.encoders.fast.layers import Layer, side_by_side
 from emocause.extract.encoders.text_pooling import TextModel
 from emocause.extract.pretrained.checkpoints import Checkpoint
 from emocause.extract.pretrained.tuned import ADAPTER
@@ -79,9 +80,9 @@ class _Frozen(torch.autograd.Function):
     """A frozen layer passes gradients back through its transpose, and needs none of its own."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, layer: Dense, transposed: Dense) -> Tensor:
+    def forward(context: Any, x: Tensor, layer: Layer, transposed: Layer) -> Tensor:
         context.transposed = transposed
-        return layer(x)
+        return layer(x).to(x.dtype)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
@@ -93,9 +94,9 @@ class _Adapted(nn.Module):
 
     def __init__(self, linears: Mapping[str, Weights], role: str, rank: int, runtime: Runtime) -> None:
         super().__init__()
-        weight = torch.cat([linear["weight"] for linear in linears.values()])
+        weight, bias = side_by_side(list(linears.values()))
         self._names, self._dtype = list(linears), runtime.dtype
-        self._frozen = Dense.of(list(linears.values()), runtime), Dense(weight.T, None, runtime)
+        self._frozen = frozen(weight, bias, runtime), frozen(weight.T, None, runtime)
         rank *= min(2, len(linears))
         self.down = nn.Parameter(torch.empty(rank, weight.shape[1]).uniform_(-1, 1) * weight.shape[1] ** -0.5)
         self.up = nn.Parameter(torch.zeros(len(weight), rank))
@@ -128,10 +129,10 @@ class Adapters(nn.Module):
         super().__init__()
         adapted: list[_Adapted] = []
 
-        def linears(number: int, role: str, frozen: Mapping[str, Weights]) -> Layer | None:
+        def linears(number: int, role: str, originals: Mapping[str, Weights]) -> Layer | None:
             if number not in tuned:
                 return None
-            adapted.append(_Adapted(frozen, role, rank, runtime))
+            adapted.append(_Adapted(originals, role, rank, runtime))
             if start:
                 adapted[-1].restore(start)
             return adapted[-1]

@@ -9,8 +9,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from emocause.extract.encoders.fast.layers import Layer
+from emocause.runtime.devices import Runtime
 
 _PLAIN_ATTENTION = 512  # tokens; past this the scores no longer fit the cache
+_WORTH_HALVING = 64  # tokens; a shorter sequence in fp32 costs more to convert to bf16 than that saves
 
 
 class Attention(Protocol):
@@ -22,14 +24,15 @@ class Attention(Protocol):
         ...
 
 
-def attention_for(lengths: Sequence[int], device: torch.device) -> Attention:
-    return ByLength(lengths) if device.type == "cpu" else InOneCall(lengths, device)
+def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
+    return ByLength(lengths, runtime.dtype) if runtime.device.type == "cpu" else InOneCall(lengths, runtime.device)
 
 
 class ByLength:
     """Neighbouring sequences of equal length attend as one batch. A CPU then spends nothing on padding."""
 
-    def __init__(self, lengths: Sequence[int]) -> None:
+    def __init__(self, lengths: Sequence[int], dtype: torch.dtype) -> None:
+        self._dtype = dtype
         self._groups = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
 
     def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
@@ -39,17 +42,22 @@ class ByLength:
         for (count, length), part, inputs in zip(self._groups, qkv.split([*sizes, spare]), x.split([*sizes, spare])):
             q, k, v = part.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
             added = bias(inputs.view(count, length, -1)).to(q.dtype) if bias else None
-            outputs.append(_on_a_cpu(q, k, v, added).transpose(1, 2).reshape(count * length, -1))
+            in_bf16 = (self._dtype if length >= _WORTH_HALVING else q.dtype) == torch.bfloat16
+            attend = _two_products if in_bf16 and length <= _PLAIN_ATTENTION else F.scaled_dot_product_attention
+            outputs.append(attend(q, k, v, added).transpose(1, 2).reshape(count * length, -1))
         return torch.cat([*outputs, qkv.new_zeros(spare, x.shape[1])])
 
 
-def _on_a_cpu(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    """[sequences, heads, length, head width]. In bf16, two plain products beat the fused kernel."""
-    if q.dtype != torch.bfloat16 or q.shape[2] > _PLAIN_ATTENTION:
-        return F.scaled_dot_product_attention(q, k, v, bias)
+def _two_products(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+    """[sequences, heads, length, head width]. In bf16 on a CPU, they beat the fused kernel."""
     # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
-    scores = (q * q.shape[-1] ** -0.5) @ (k - k.mean(2, keepdim=True)).contiguous().mT
-    return (scores if bias is None else scores + bias).softmax(-1) @ v.contiguous()
+    q, k, v = (_in_bf16(x) for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
+    scores = q @ k.mT
+    return (scores if bias is None else scores + bias.bfloat16()).softmax(-1) @ v
+
+
+def _in_bf16(x: Tensor) -> Tensor:
+    return x.to(torch.bfloat16, memory_format=torch.contiguous_format).contiguous()
 
 
 class InOneCall:

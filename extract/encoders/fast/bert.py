@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from emocause.extract.encoders.fast.blocks import Block, States, run
-from emocause.extract.encoders.fast.layers import Dense, Layer, exact, layer_norm
+from emocause.extract.encoders.fast.blocks import Block, States, linear, run
+from emocause.extract.encoders.fast.layers import Layer, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
@@ -53,7 +53,7 @@ class Bert:
             names = [f"encoder.layer.{number}.{name}" for name in LINEARS[role]]
             linears = {name: weights.under(name) for name in names}
             replaced = self._replacement(number, role, linears) if self._replacement else None
-            return replaced or Dense.of(list(linears.values()), self._runtime, gelu=role == "up")
+            return replaced or linear(list(linears.values()), self._runtime, gelu=role == "up")
 
         def norm(name: str) -> Layer:
             return layer_norm(weights.under(f"encoder.layer.{number}.{name}.LayerNorm"), self._eps, self._runtime)
@@ -66,4 +66,4 @@ class Bert:
         ids_and_places = np.concatenate([np.stack([ids, np.arange(len(ids))]) for ids in sequences], 1)
         ids, places = torch.from_numpy(ids_and_places).to(self._runtime.device)
         x = self._norm(self._words[ids].float() + self._token_type + self._positions[places])
-        return run(self._blocks, x, lengths, layers)
+        return run(self._blocks, x, lengths, layers, self._runtime)

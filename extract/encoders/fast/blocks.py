@@ -6,11 +6,15 @@ precision. The residual stream and the norms stay in fp32.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from torch import Tensor
 
 from emocause.extract.encoders.fast.attention import Attention, attention_for
-from emocause.extract.encoders.fast.layers import Layer, whole_steps
+from emocause.extract.encoders.fast.layers import Dense, Layer, side_by_side, whole_steps
+from emocause.extract.pretrained.weights import Weights
+from emocause.runtime.devices import Runtime
+from emocause.runtime.errors import InputError
 
 States = dict[int, Tensor]
 """By layer, [tokens, width]: the sequences end to end."""
@@ -40,11 +44,45 @@ class Block:
         return self.out(attention(self.qkv(x), self.heads, x, self.bias))
 
 
+def linear(linears: Sequence[Weights], runtime: Runtime, gelu: bool = False, scale: Tensor | None = None) -> Layer:
+    """Several of a block's layers side by side, their output multiplied by `scale`."""
+    weight, bias = side_by_side(linears)
+    if scale is not None:
+        weight, bias = weight.float() * scale[:, None], bias.float() * scale
+    return frozen(weight, bias, runtime, gelu)
+
+
+def frozen(weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool = False) -> Layer:
+    if runtime.precision != "int8":
+        return Dense(weight, bias, runtime, gelu)
+    if not has_int8():
+        raise InputError("This machine's torch or numba cannot multiply in int8. Choose another --precision.")
+    from emocause.extract.encoders.fast.eight_bit import EightBit
+
+    return EightBit(weight, bias, gelu)
+
+
+@cache
+def has_int8() -> bool:
+    """It needs private operators of torch's, and a folder where numba can keep what it compiles."""
+    try:
+        from emocause.extract.encoders.fast.eight_bit import is_sound
+
+        return is_sound()
+    except (ImportError, AttributeError, RuntimeError):
+        return False
+
+
 def run(
-    blocks: Sequence[Block], x: Tensor, lengths: Sequence[int], layers: Collection[int], last_norm: Layer | None = None
+    blocks: Sequence[Block],
+    x: Tensor,
+    lengths: Sequence[int],
+    layers: Collection[int],
+    runtime: Runtime,
+    last_norm: Layer | None = None,
 ) -> States:
     """The states at `layers`, where 0 is `x`. `last_norm` follows the last block, if that is the model's top."""
-    tokens, attention = len(x), attention_for(lengths, x.device)
+    tokens, attention = len(x), attention_for(lengths, runtime)
     x = whole_steps(x.float())
     states = {0: x[:tokens]} if 0 in layers else {}
     for number, block in enumerate(blocks[: max(layers)], 1):

@@ -8,7 +8,7 @@ from torch import Tensor, cat
 from torch.nn import functional as F
 
 from emocause.extract.encoders.fast.attention import attention_for
-from emocause.extract.encoders.fast.blocks import Block
+from emocause.extract.encoders.fast.blocks import Block, linear
 from emocause.extract.encoders.fast.layers import Dense, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
@@ -20,7 +20,7 @@ class Dinov2:
             raise Unrecognised(config["model_type"])
         weights = weights.beside("embeddings.cls_token")
         projection = weights.under("embeddings.patch_embeddings.projection")
-        self._patch = config["patch_size"]
+        self._patch, self._runtime = config["patch_size"], runtime
         self._project = Dense(projection["weight"].permute(0, 2, 3, 1).flatten(1), projection["bias"], runtime)
         self._positions = exact(_positions(weights, [side // self._patch for side in size]), runtime)
         layers = (weights.under(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"]))
@@ -34,7 +34,7 @@ class Dinov2:
         x = self._positions.repeat(count, 1, 1)
         x[:, 1:] += self._project(patches.reshape(count * (tokens - 1), -1)).view(count, tokens - 1, -1)
         x = x.flatten(0, 1)
-        attention = attention_for([tokens] * count, x.device)
+        attention = attention_for([tokens] * count, self._runtime)
         for block in self._blocks[:-1]:
             x = block(x, attention)
         return self._last_norm(_class_token_only(self._blocks[-1], x, count))
@@ -51,10 +51,10 @@ def _positions(weights: Weights, grid: Sequence[int]) -> Tensor:
 
 def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime) -> Block:
     return Block(
-        Dense.of([layer.under(f"attention.attention.{part}") for part in ("query", "key", "value")], runtime),
-        Dense.of([layer.under("attention.output.dense")], runtime, scale=layer["layer_scale1.lambda1"]),
-        Dense.of([layer.under("mlp.fc1")], runtime, gelu=True),
-        Dense.of([layer.under("mlp.fc2")], runtime, scale=layer["layer_scale2.lambda1"]),
+        linear([layer.under(f"attention.attention.{part}") for part in ("query", "key", "value")], runtime),
+        linear([layer.under("attention.output.dense")], runtime, scale=layer["layer_scale1.lambda1"]),
+        linear([layer.under("mlp.fc1")], runtime, gelu=True),
+        linear([layer.under("mlp.fc2")], runtime, scale=layer["layer_scale2.lambda1"]),
         layer_norm(layer.under("norm1"), config["layer_norm_eps"], runtime),
         layer_norm(layer.under("norm2"), config["layer_norm_eps"], runtime),
         config["num_attention_heads"],

@@ -25,16 +25,6 @@ class Dense:
         if self._packed:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 1024)
 
-    @staticmethod
-    def of(linears: Sequence[Weights], runtime: Runtime, gelu: bool = False, scale: Tensor | None = None) -> "Dense":
-        """Several layers side by side, their output multiplied by `scale`."""
-        weights = [linear["weight"] for linear in linears]
-        biases = [m["bias"] if "bias" in m else w.new_zeros(len(w)) for m, w in zip(linears, weights)]
-        if scale is not None:
-            return Dense(torch.cat(weights).float() * scale[:, None], torch.cat(biases).float() * scale, runtime, gelu)
-        weights = [weight.to(runtime.dtype) for weight in weights]
-        return Dense(torch.cat(weights) if len(weights) > 1 else weights[0], torch.cat(biases), runtime, gelu)
-
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self._dtype)
         if not self._packed:
@@ -42,6 +32,13 @@ class Dense:
             return F.gelu(x) if self._gelu else x
         activation, algorithm = ("gelu", "none") if self._gelu else ("none", "")
         return torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._weight, self._bias, activation, [], algorithm)
+
+
+def side_by_side(linears: Sequence[Weights]) -> tuple[Tensor, Tensor]:
+    """The weight and bias of one layer that does the work of them all."""
+    weights = [linear["weight"] for linear in linears]
+    biases = [m["bias"] if "bias" in m else w.new_zeros(len(w)) for m, w in zip(linears, weights)]
+    return torch.cat(weights) if len(weights) > 1 else weights[0], torch.cat(biases)
 
 
 @cache

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from emocause.extract.encoders.fast.blocks import Block, States, run
-from emocause.extract.encoders.fast.layers import Convolution, Dense, Layer, exact, layer_norm, whole_steps
+from emocause.extract.encoders.fast.blocks import Block, States, linear, run
+from emocause.extract.encoders.fast.layers import Convolution, Dense, Layer, exact, layer_norm, side_by_side, whole_steps
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
@@ -29,13 +29,13 @@ class Wav2Vec:
         if not _is_plain(config):
             raise Unrecognised(config["model_type"])
         weights, eps = weights.beside("feature_projection.projection.weight"), config["layer_norm_eps"]
-        self._normalise = processor["do_normalize"]
+        self._normalise, self._runtime = processor["do_normalize"], runtime
         self._convolutions = _Convolutions(weights.under("feature_extractor.conv_layers"), config, runtime)
         has_norm = config.get("feat_proj_layer_norm", True)
         self._projection_norm = (
             layer_norm(weights.under("feature_projection.layer_norm"), eps, runtime) if has_norm else None
         )
-        self._projection = Dense.of([weights.under("feature_projection.projection")], runtime)
+        self._projection = Dense(*side_by_side([weights.under("feature_projection.projection")]), runtime)
         self._position = _position_convolution(weights.under("encoder.pos_conv_embed.conv"), config, runtime)
         self._norm, self._norm_first = (
             layer_norm(weights.under("encoder.layer_norm"), eps, runtime),
@@ -62,7 +62,7 @@ class Wav2Vec:
         embedded = [self._embed(wave) for wave in waves]
         lengths = [len(x) for x in embedded]
         last_norm = self._norm if self._ends_in_norm else None
-        return run(self._blocks, torch.cat(embedded), lengths, layers, last_norm), lengths
+        return run(self._blocks, torch.cat(embedded), lengths, layers, self._runtime, last_norm), lengths
 
 
 def _is_plain(config: Config) -> bool:
@@ -136,10 +136,10 @@ def _position_convolution(conv: Weights, config: Config, runtime: Runtime) -> La
 
 def _block(layer: Weights, config: Config, runtime: Runtime, distances: Tensor | None) -> Block:
     return Block(
-        Dense.of([layer.under(f"attention.{part}_proj") for part in "qkv"], runtime),
-        Dense.of([layer.under("attention.out_proj")], runtime),
-        Dense.of([layer.under("feed_forward.intermediate_dense")], runtime, gelu=True),
-        Dense.of([layer.under("feed_forward.output_dense")], runtime),
+        linear([layer.under(f"attention.{part}_proj") for part in "qkv"], runtime),
+        linear([layer.under("attention.out_proj")], runtime),
+        linear([layer.under("feed_forward.intermediate_dense")], runtime, gelu=True),
+        linear([layer.under("feed_forward.output_dense")], runtime),
         layer_norm(layer.under("layer_norm"), config["layer_norm_eps"], runtime),
         layer_norm(layer.under("final_layer_norm"), config["layer_norm_eps"], runtime),
         config["num_attention_heads"],

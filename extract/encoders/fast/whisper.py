@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emocause.extract.encoders.fast.blocks import Block, States, run
-from emocause.extract.encoders.fast.layers import Convolution, Dense, exact, layer_norm
+from emocause.extract.encoders.fast.blocks import Block, States, linear, run
+from emocause.extract.encoders.fast.layers import Convolution, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
@@ -23,7 +23,7 @@ class Whisper:
         if config["model_type"] != "whisper" or config["activation_function"] != "gelu" or processor.get("dither"):
             raise Unrecognised(config["model_type"])
         weights = weights.beside("conv1.weight")
-        self._device, self._hop = runtime.device, processor["hop_length"]
+        self._runtime, self._hop = runtime, processor["hop_length"]
         self._window = torch.hann_window(processor["n_fft"], device=runtime.device)
         filters = _mel_filters(processor["feature_size"], processor["n_fft"], processor["sampling_rate"])
         self._mel_filters = exact(torch.from_numpy(filters), runtime)
@@ -49,10 +49,10 @@ class Whisper:
         x = self._second(self._first(x) * is_inside)
         x = x[self._tensor(kept)] + self._positions[self._tensor(place[::2][kept] // 2)]
         lengths = ((frames + 1) // 2).tolist()
-        return run(self._blocks, x, lengths, layers, self._last_norm), lengths
+        return run(self._blocks, x, lengths, layers, self._runtime, self._last_norm), lengths
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self._device)
+        return torch.from_numpy(array).to(self._runtime.device)
 
     def _laid_out(self, waves: Sequence[np.ndarray], slots: np.ndarray) -> Tensor:
         """Each clip, mirrored at its ends as a centred spectrogram has it, at the start of its slot."""
@@ -73,10 +73,10 @@ class Whisper:
 
 def _block(layer: Weights, heads: int, runtime: Runtime) -> Block:
     return Block(
-        Dense.of([layer.under(f"self_attn.{part}_proj") for part in "qkv"], runtime),
-        Dense.of([layer.under("self_attn.out_proj")], runtime),
-        Dense.of([layer.under("fc1")], runtime, gelu=True),
-        Dense.of([layer.under("fc2")], runtime),
+        linear([layer.under(f"self_attn.{part}_proj") for part in "qkv"], runtime),
+        linear([layer.under("self_attn.out_proj")], runtime),
+        linear([layer.under("fc1")], runtime, gelu=True),
+        linear([layer.under("fc2")], runtime),
         layer_norm(layer.under("self_attn_layer_norm"), _EPS, runtime),
         layer_norm(layer.under("final_layer_norm"), _EPS, runtime),
         heads,

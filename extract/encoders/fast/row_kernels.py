@@ -1,0 +1,88 @@
+"""The steps before and after an 8-bit product, compiled so that each passes over its rows once."""
+
+import math
+
+import numba
+import numpy as np
+from numpy import float32
+
+GROUP = 64  # channels that are mixed: four at a time, three times over
+LARGEST, ZERO = 127, 128  # the bytes are unsigned, so their zero lies in the middle
+_TINY = float32(1e-30)
+_SIZE_BITS = np.uint32(0x7FFFFFFF)  # all of a float's but its sign
+
+# GELU is x times the normal distribution function. This polynomial in x gives that to 0.0002, and beyond it is 0 or 1.
+_EDGE = float32(4)
+_POINTS = _EDGE * np.cos(np.linspace(0, np.pi / 2, 64, endpoint=False))
+_NORMAL = [math.erf(x / math.sqrt(2)) / 2 / x for x in _POINTS]
+_POLYNOMIAL = tuple(np.polyfit(_POINTS**2, _NORMAL, 6, w=_POINTS).astype(float32))
+
+_compiled = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+
+
+@_compiled
+def _mix(source: np.ndarray, target: np.ndarray) -> None:
+    """One step of a Walsh-Hadamard transform. It doubles the row's length."""
+    quarter = len(source) // 4
+    first, second, third, fourth = source[:quarter], source[quarter:], source[2 * quarter :], source[3 * quarter :]
+    for at in range(quarter):
+        a, b, c, d = first[at], second[at], third[at], fourth[at]
+        target[4 * at] = (a + b) + (c + d)
+        target[4 * at + 1] = (a - b) + (c - d)
+        target[4 * at + 2] = (a + b) - (c + d)
+        target[4 * at + 3] = (a - b) - (c - d)
+
+
+@_compiled
+def to_bytes(rows: np.ndarray, gains: np.ndarray, in_pairs: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each row times `gains`, rotated, as ZERO + whole steps; and each row's step.
+
+    With `in_pairs`, the sum of each two neighbours is kept within LARGEST too.
+    """
+    count, width = rows.shape
+    whole, steps = np.empty((count, width), np.uint8), np.empty(count, float32)
+    spare, mixed = np.empty(width, float32), np.empty(width, float32)
+    for number in range(count):
+        row, out = rows[number], whole[number]
+        for at in range(width):
+            spare[at] = row[at] * gains[at]
+        _mix(spare, mixed)
+        _mix(mixed, spare)
+        _mix(spare, mixed)
+        if in_pairs:
+            for at in range(width // 2):
+                spare[2 * at] = max(abs(mixed[2 * at]), abs(mixed[2 * at + 1]))
+                spare[2 * at + 1] = mixed[2 * at] + mixed[2 * at + 1]
+        step = (_largest(spare if in_pairs else mixed) + _TINY) / float32(LARGEST)
+        per_step = float32(1) / step
+        for at in range(width):
+            out[at] = np.int32(mixed[at] * per_step + float32(ZERO + 0.5))
+        steps[number] = step / float32(math.sqrt(GROUP))
+    return whole, steps
+
+
+@_compiled
+def _largest(row: np.ndarray) -> float32:
+    """In size, or NaN if there is one. Floats are ordered as their bits are, and comparing bits is far faster."""
+    bits, largest = row.view(np.uint32), np.uint32(0)
+    for at in range(len(bits)):
+        largest = max(largest, np.uint32(bits[at] & _SIZE_BITS))
+    return np.uint32(largest).view(float32)
+
+
+@_compiled
+def finish(rows: np.ndarray, steps: np.ndarray, bias: np.ndarray, gelu: bool) -> None:
+    """In place, each row times its step, plus the bias, and perhaps through GELU."""
+    for number in range(len(rows)):
+        row, step = rows[number], steps[number]
+        for at in range(len(row)):
+            x = row[at] * step + bias[at]
+            row[at] = _gelu(x) if gelu else x
+
+
+@_compiled
+def _gelu(x: float32) -> float32:
+    series = float32(0)
+    for coefficient in _POLYNOMIAL:
+        series = series * (x * x) + coefficient
+    return float32(0) if x < -_EDGE else x if x > _EDGE else x * (float32(0.5) + x * series)
