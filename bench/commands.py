@@ -17,7 +17,7 @@ from emocause.data import official
 from emocause.data.corpus import Conversation, rows, splits
 from emocause.data.storage.index import read_index
 from emocause.data.storage.preprocessing import FRAMES
-from emocause.pipeline.importing import import_features
+from emocause.pipeline.import_features import import_features
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}

@@ -31,7 +31,7 @@ CLIP_SECONDS = (0.7, 1.3, 1.8, 2.3, 2.8, 3.6, 4.8, 7.9)  # about ECF's spread
 def check_commands(models: Mapping[str, str], device: str, conversations: int) -> list[list[str]]:
     """What differs from the CPU's result, and whether that is fine."""
     from emocause.pipeline import api
-    from emocause.pipeline.labelling import label_emotions
+    from emocause.pipeline.label_emotions import label_emotions
     from emocause.pipeline.tuning.encoder import tune_encoder
     from emocause.pipeline.tuning.labeller import tune_labeller
 

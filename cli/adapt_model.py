@@ -24,6 +24,6 @@ def main(**options: Any) -> None:
     CORPUS is any labelled or partly labelled corpus, such as a table from predict-pairs that you have corrected. Its
     emotions may have new names.
     """
-    from emocause.pipeline.adapting import adapt_model
+    from emocause.pipeline.adapt_model import adapt_model
 
     click.echo(adapt_model(**options))

@@ -84,6 +84,15 @@ class Assignment(click.ParamType):
         return name.strip(), given.strip()
 
 
+def as_mapping(context: click.Context, option: click.Parameter, given: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """The callback of an option of `Assignment`s, in which a name may have one value only."""
+    mapping: dict[str, str] = {}
+    for name, value in given:
+        if mapping.setdefault(name, value) != value:
+            raise click.BadParameter(f'"{name}" is given twice. Keep one.')
+    return mapping
+
+
 def check_suffix(output: Path | None, suffix: str) -> None:
     """So that a slip cannot put a page or a picture in the place of a store."""
     if output and output.suffix.lower() != suffix:

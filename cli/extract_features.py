@@ -54,6 +54,6 @@ def main(**options: Any) -> None:
     CORPUS is a table, a transcript, captions, a chat, a recording, or a folder of them. A new file adds to the
     index, and one that it knows updates its own conversations. Leave it out to carry on with what the index remembers.
     """
-    from emocause.pipeline.extraction import extract
+    from emocause.pipeline.extract_features import extract
 
     extract(**options)

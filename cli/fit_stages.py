@@ -18,14 +18,15 @@ from emocause.cli import common
     "--set",
     "settings",
     type=common.Assignment(),
+    callback=common.as_mapping,
     multiple=True,
     help="Change a setting of the system, as in learning_rate=3e-4. A wrong name lists them all.",
 )
 @common.paper_settings
 @common.device
-def main(settings: tuple[tuple[str, str], ...], **options: Any) -> None:
+def main(**options: Any) -> None:
     """Fit the emotion, candidate-cause and pairing stages from the HDF5 files alone."""
     from emocause.eval.tables import by_stage
     from emocause.train.fit import fit
 
-    click.echo(by_stage(fit(settings=dict(settings), **options), "dev"))
+    click.echo(by_stage(fit(**options), "dev"))

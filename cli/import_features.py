@@ -17,6 +17,6 @@ def main(**options: Any) -> None:
     FILE is an .npz or HDF5 file whose arrays are named split/conversation/utterance or after their clips, a folder of
     .npy files or a text table named likewise, or one array with a row for each utterance, in the index's order.
     """
-    from emocause.pipeline.importing import import_features
+    from emocause.pipeline.import_features import import_features
 
     click.echo(import_features(**options))

@@ -23,7 +23,7 @@ def main(features: Path, as_json: bool, frames: str | None, output: Path) -> Non
         write_file(output, contact_sheet(read_index(features), frames))
         click.echo(output)
     else:
-        from emocause.pipeline.inspection import as_text, inspect
+        from emocause.pipeline.inspect_features import as_text, inspect
 
         found = inspect(features)
         click.echo(json.dumps(found, indent=1) if as_json else printable(as_text(found)))

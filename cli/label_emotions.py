@@ -23,6 +23,6 @@ from emocause.cli import common
 @common.precision
 def main(**options: Any) -> None:
     """Ask a language model for each utterance's emotion, given the one before it. Run it again to resume."""
-    from emocause.pipeline.labelling import label_emotions
+    from emocause.pipeline.label_emotions import label_emotions
 
     label_emotions(**options)

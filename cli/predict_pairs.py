@@ -58,7 +58,7 @@ def main(
     if output:
         outputs.format_of(output)
         outputs.check_output(output, [source, model] if model else [source])
-    from emocause.pipeline.prediction import Predictor
+    from emocause.pipeline.predict_pairs import Predictor
 
     transcripts = output.parent if output else Path()
     predictions = Predictor(model, device, precision).predict_file(source, transcripts=transcripts, **options)

@@ -4,16 +4,7 @@ from collections.abc import Callable
 
 import click
 
-
-def _mapping(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    mapping: dict[str, str] = {}
-    for item in given:
-        key, equals, value = item.partition("=")
-        if not key or not equals:
-            raise click.BadParameter(f'write "{item}" as {option.metavar}.')
-        if mapping.setdefault(key, value) != value:
-            raise click.BadParameter(f'"{key}" is given twice. Keep one.')
-    return mapping
+from emocause.cli.common import Assignment, as_mapping
 
 
 def reading_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -28,7 +19,8 @@ def reading_options(function: Callable[..., None]) -> Callable[..., None]:
             "columns",
             multiple=True,
             metavar="FIELD=NAME",
-            callback=_mapping,
+            type=Assignment(),
+            callback=as_mapping,
             help="A table's own name for a field, as in text=body. An empty NAME says that it has none.",
         ),
         click.option(
@@ -36,7 +28,8 @@ def reading_options(function: Callable[..., None]) -> Callable[..., None]:
             "emotions",
             multiple=True,
             metavar="OLD=NEW",
-            callback=_mapping,
+            type=Assignment(),
+            callback=as_mapping,
             help="Rename a label, as in happiness=joy. An empty NEW leaves those utterances unlabelled.",
         ),
         click.option("--encoding", default="utf-8", help="Of the corpus files."),

@@ -25,7 +25,7 @@ def main(gold: Path, prediction: Path, second: Path | None, as_json: bool, repor
     """
     from emocause.eval import tables
     from emocause.pipeline.outputs import check_output
-    from emocause.pipeline.scoring import score
+    from emocause.pipeline.score_pairs import score
     from emocause.runtime.files import write_file
 
     common.check_suffix(report, ".html")

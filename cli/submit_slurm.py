@@ -26,7 +26,7 @@ def main(**options: Any) -> None:
 
     The model, the predictions and logs/ go beside the index.
     """
-    from emocause.pipeline.cluster import Resources, submit
+    from emocause.pipeline.submit_slurm import Resources, submit
 
     resources = Resources(**{name: options.pop(name) for name in Resources.__dataclass_fields__})
     for name, job in submit(resources=resources, **options).items():

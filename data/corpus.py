@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from emocause.runtime.arguments import listed
 from emocause.runtime.errors import InputError
+from emocause.runtime.files import digest
 from emocause.runtime.wording import counted
 
 NEUTRAL = "neutral"
@@ -112,6 +113,18 @@ class Conversation:
         """All that training reads of it beside its stores' rows, for telling whether a result is still valid."""
         return self.id, self.pairs, self.spans, [(u.id, u.speaker, u.text, u.emotion) for u in self.utterances]
 
+    @property
+    def spans_and_other_pairs(self) -> list[Pair]:
+        """The spans, and then the pairs that have none."""
+        with_span = {(p.utterance, p.emotion, p.cause) for p in self.spans or ()}
+        others = (p for p in self.pairs or () if (p.utterance, p.emotion, p.cause) not in with_span)
+        return [*(self.spans or ()), *others]
+
+    @property
+    def text_digest(self) -> str:
+        """By which a tuned model knows it again, under any id."""
+        return digest([u.text for u in self.utterances])[:16]
+
     def without_labels(self) -> "Conversation":
         utterances = tuple(replace(u, emotion=None, unchecked=False) for u in self.utterances)
         return replace(self, utterances=utterances, pairs=None, spans=None, label_sources=())
@@ -183,6 +196,12 @@ def split_in_name(name: str) -> str | None:
     """The split that a whole word of a file's or folder's name stands for."""
     found = [split_name(word) for word in re.findall(r"[a-z]+", name.lower())]
     return next((word for word in reversed(found) if word in ("train", "dev", "test", "official")), None)
+
+
+def only_meld_part(conversations: Iterable[Conversation]) -> str | None:
+    """The split of MELD's that all the clips are from, if they are from one. Its clips' names repeat in each."""
+    parts = {u.media.meld.partition("_")[0] for _, u in rows(conversations)} - {""}
+    return parts.pop() if len(parts) == 1 else None
 
 
 def episode_name(season: str, episode: str) -> str:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import pandas
     from _typeshed import DataclassInstance
 
-Row = TypeVar("Row", bound="DataclassInstance")
+SummaryRow = TypeVar("SummaryRow", bound="DataclassInstance")
 
 
 def data_frame(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> "pandas.DataFrame":
@@ -20,11 +20,11 @@ def data_frame(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> 
 
 
 @dataclass(frozen=True)
-class Table(Generic[Row]):
+class SummaryTable(Generic[SummaryRow]):
     """A row's `counts` of the `emotions` become the columns n_anger, n_joy and so on."""
 
-    kind: type[Row]
-    rows: Sequence[Row]
+    kind: type[SummaryRow]
+    rows: Sequence[SummaryRow]
     emotions: Sequence[str] = ()
 
     def to_pandas(self) -> "pandas.DataFrame":

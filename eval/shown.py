@@ -46,7 +46,7 @@ def shown_lines(conversation: Conversation, min_probability: float = MIN_PROBABI
     if not 0 <= min_probability <= 1:
         raise InputError(f"The least probability must be from 0 to 1, not {min_probability}.")
     pairs = conversation.likely_causes
-    causes = causes_by_label(conversation, _labelled_pairs(conversation) if pairs is None else pairs)
+    causes = causes_by_label(conversation, conversation.spans_and_other_pairs if pairs is None else pairs)
     lines = []
     for utterance in conversation.utterances:
         emotion, probability = _emotion(utterance, min_probability)
@@ -90,13 +90,6 @@ def _emotion(utterance: Utterance, min_probability: float) -> tuple[str | None, 
     if chances[likeliest] >= min_probability and chances[likeliest] > 0:
         return likeliest, chances[likeliest]
     return NEUTRAL, chances.get(NEUTRAL)
-
-
-def _labelled_pairs(conversation: Conversation) -> list[Pair]:
-    """The spans, and the pairs that have none."""
-    spans = conversation.spans or ()
-    with_span = {(p.utterance, p.emotion, p.cause) for p in spans}
-    return [*spans, *(p for p in conversation.pairs or () if (p.utterance, p.emotion, p.cause) not in with_span)]
 
 
 def _likeliest(causes: Sequence[Cause]) -> tuple[Cause, ...]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from emocause.data.corpus import NEUTRAL, Conversation
 from emocause.data.own_output import BLANK_SEAL, sealed, sealed_archive
+from emocause.data.prediction_cells import PREDICTED, as_predicted, guarded
 from emocause.eval.data_frames import data_frame
 from emocause.eval.shown import MIN_PROBABILITY, Cause, Line, emotions_in, ids_repeat, shown_lines
 
@@ -17,16 +18,15 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 _PLAIN = ("conversation", "utterance", "speaker", "text", "emotion", "causes", "spans", "start", "end")
-_FORMULA = re.compile(r"'*[=+\-@]")
 _SEPARATORS = re.compile(r"[\s,;|\[\]]+")
 _NO_WORD = string.punctuation + " “”‘’…"
-_WIDTHS = {"text": 70, "spans": 45, "predicted": 45}  # in characters
+_WIDTHS = {"text": 70, "spans": 45, PREDICTED: 45}  # in characters
 _OTHER_WIDTH = 14
 
 
 def to_pandas(predictions: Sequence[Conversation], min_probability: float = MIN_PROBABILITY) -> "pandas.DataFrame":
     """The rows of the CSV, less the `predicted` column, and with no apostrophes added."""
-    columns = [name for name in _columns(predictions) if name != "predicted"]
+    columns = [name for name in _columns(predictions) if name != PREDICTED]
     return data_frame(_records(predictions, min_probability), columns)
 
 
@@ -34,12 +34,12 @@ def as_csv(predictions: Sequence[Conversation], min_probability: float = MIN_PRO
     """The byte-order mark tells Excel the encoding."""
     records = _records(predictions, min_probability)
     if records:
-        records[-1]["predicted"] += f"; {BLANK_SEAL}"
+        records[-1][PREDICTED] += f"; {BLANK_SEAL}"
     columns = _columns(predictions)
     buffer = io.StringIO()
     writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)  # so that a semicolon starts no new cell in any locale
     writer.writerow(columns)
-    writer.writerows([_inert(record.get(name)) for name in columns] for record in records)
+    writer.writerows([guarded(record.get(name)) for name in columns] for record in records)
     content = buffer.getvalue().encode("utf-8-sig")
     return sealed(content) if records else content
 
@@ -73,15 +73,10 @@ def as_xlsx(predictions: Sequence[Conversation], min_probability: float = MIN_PR
     return sealed_archive(buffer.getvalue())
 
 
-def _inert(cell: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula. The reader takes the apostrophe off again."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
 def _columns(predictions: Sequence[Conversation]) -> list[str]:
     split = ["split"] if ids_repeat(predictions) else []
     chances = [f"p_{emotion}" for emotion in (NEUTRAL, *emotions_in(predictions))]
-    return [*split, *_PLAIN, "probability", *chances, "cause_probabilities", "predicted"]
+    return [*split, *_PLAIN, "probability", *chances, "cause_probabilities", PREDICTED]
 
 
 def _records(predictions: Sequence[Conversation], min_probability: float) -> list[Record]:
@@ -112,7 +107,7 @@ def _record(conversation: Conversation, line: Line, ids: Mapping[str, str]) -> R
         "probability": line.probability,
         **{f"p_{emotion}": chance for emotion, chance in (utterance.probabilities or {}).items()},
         "cause_probabilities": " ".join(f"{chance:.2f}" for chance in chances),
-        "predicted": "; ".join([line.emotion or "", causes, spans]),
+        PREDICTED: as_predicted(line.emotion or "", causes, spans),
     }
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import nn
@@ -29,27 +30,18 @@ class Focal(api.System):
         labels, (values, _present) = batch.labels, examples.features("text", batch)
         surprise = F.cross_entropy(self.emotion(values), labels.emotion, reduction="none")
         focal = (1 - torch.exp(-surprise)) ** self.settings.focus * surprise
-        causes = F.binary_cross_entropy_with_logits(
-            self.cause_at.expand_as(labels.causes), labels.causes.float(), reduction="none"
-        )
-        return focal.mean() + 10 * (causes * labels.trainable_pairs).mean()
+        logits, pairs = self.cause_at.expand_as(labels.causes), labels.trainable_pairs
+        return focal.mean() + 10 * F.binary_cross_entropy_with_logits(logits, labels.causes.float(), pairs.float())
 
     def fit(self, train: api.Examples, dev: api.Examples, trainer: api.Trainer):
-        stage = api.Stage(
-            "focal",
-            self,
-            self.settings.schedule(epochs=10, min_steps=300),
-            batches=lambda rng: train.shuffled(self.settings.batch_size, rng),
-            loss=lambda batch: self.loss(train, batch),
-        )
-        trainer.fit(stage)  # which saves checkpoints, and resumes from them
+        schedule = self.settings.schedule(epochs=10, min_steps=300)
+        batches = partial(train.shuffled, schedule.batch_size)
+        trainer.fit(api.Stage("focal", self, schedule, batches, partial(self.loss, train)))  # it saves and resumes
 
     def predict(self, examples: api.Examples) -> api.Probabilities:
         emotion = self.emotion(examples.inputs["text"].values).softmax(1)
-        cause = self.cause_at.sigmoid() * examples.labels.reachable
-        return api.Probabilities(
-            emotion, torch.ones_like(emotion[:, 0]), cause[..., None].expand(-1, -1, len(self.emotions))
-        )
+        cause = (self.cause_at.sigmoid() * examples.labels.reachable)[..., None].expand(-1, -1, len(self.emotions))
+        return api.Probabilities(emotion, torch.ones_like(emotion[:, 0]), cause)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import torch
 
 from emocause.data.storage.preprocessing import SAMPLE_RATE, PictureSettings
 from emocause.data.storage.recipe import Recipe
-from emocause.data.storage.rows import FEATURES, Arrays, Entry, Row, Status, bare_rows
+from emocause.data.storage.rows import FEATURES, Arrays, Entry, Results, Row, Status, bare_rows
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import Encoder
 from emocause.extract.lanes import Lanes
@@ -32,9 +32,7 @@ class _Input:
     cost: float
 
 
-def encode_units(
-    units: Sequence[Unit], encoder: Encoder, runtimes: Sequence[Runtime]
-) -> Generator[list[Row], None, None]:
+def encode_units(units: Sequence[Unit], encoder: Encoder, runtimes: Sequence[Runtime]) -> Results:
     """Rows as they are finished. No model is loaded until there is something to encode."""
     recipe, on_cpu = encoder.recipe, runtimes[0].device.type == "cpu"
     budget = (_CPU_BUDGETS if on_cpu else _GPU_BUDGETS)[recipe.modality]

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from emocause.data.corpus import Key
 from emocause.data.storage.parts import UNASKED, StoreFiles, saved_rows
 from emocause.data.storage.publishing import publish, would_drop_good_rows
 from emocause.data.storage.recipe import Recipe
-from emocause.data.storage.rows import Contents, Entry, Row, Status, bare_rows
+from emocause.data.storage.rows import Contents, Entry, Results, Row, Status, bare_rows
 from emocause.data.storage.units import Unit, units
 from emocause.extract.encoders.base import Encoder
 from emocause.extract.outcome import MAX_FAILURES, lack_of_input, summary, too_many_failures
@@ -23,7 +23,6 @@ from emocause.runtime.progress import progress
 
 log = logging.getLogger("emocause")
 _LIBRARIES = ("emocause", "torch", "transformers", "timm", "av")
-Results = Generator[list[Row], None, None]
 
 
 def refuse_to_overwrite(files: StoreFiles, recipe: Recipe) -> None:

@@ -11,7 +11,7 @@ from emocause.data.corpus import rows
 from emocause.data.storage.index import Index
 from emocause.data.storage.parts import StoreFiles
 from emocause.data.storage.preprocessing import PictureSettings, TextSettings
-from emocause.data.storage.recipe import MODALITIES, Recipe
+from emocause.data.storage.recipe import MODALITIES, Recipe, check_modality
 from emocause.extract.catalogue import PRESETS, default_encoder, encoder_for, make_recipe
 from emocause.extract.encoders.base import Encoder
 from emocause.extract.job import refuse_to_overwrite
@@ -38,8 +38,8 @@ class Request:
             raise InputError("`encoder` takes a name, or an instance of a subclass of api.Encoder.")
         if (self.encoder or self.name) and len(set(self.modalities)) != 1:
             raise InputError("--encoder and --name need exactly one --modality (text, audio or video).")
-        if unknown := set(self.modalities) - set(MODALITIES):
-            raise InputError(f'Unknown modality "{unknown.pop()}". Choose from: {", ".join(MODALITIES)}.')
+        for modality in self.modalities:
+            check_modality(modality)
         if self.preset and self.preset not in PRESETS:
             raise InputError(f'Unknown preset "{self.preset}". Choose from: {", ".join(PRESETS)}.')
         if self.decoder == "decord" and not importlib.util.find_spec("decord"):

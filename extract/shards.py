@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from emocause.data.storage.preprocessing import TYPICAL_SECONDS
 from emocause.data.storage.units import Unit
 from emocause.runtime.errors import InputError
-
-TYPICAL_SECONDS = 3.0
 
 
 @dataclass(frozen=True)

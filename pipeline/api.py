@@ -6,14 +6,14 @@ from emocause.eval.scores import Scores
 from emocause.eval.spreadsheet import to_pandas
 from emocause.eval.summary.counting import Summary, summarise
 from emocause.extract.encoders.base import Encoder
-from emocause.pipeline.adapting import adapt_model
-from emocause.pipeline.extraction import extract
+from emocause.pipeline.adapt_model import adapt_model
+from emocause.pipeline.extract_features import extract
 from emocause.pipeline.features import Features, open_features
 from emocause.pipeline.grid.run import run_grid
-from emocause.pipeline.importing import import_features
+from emocause.pipeline.import_features import import_features
 from emocause.pipeline.outputs import save_predictions
-from emocause.pipeline.prediction import Predictor
-from emocause.pipeline.scoring import score
+from emocause.pipeline.predict_pairs import Predictor
+from emocause.pipeline.score_pairs import score
 from emocause.runtime.errors import InputError
 from emocause.runtime.process import take_over as take_over_process
 from emocause.train.examples import Batch, Examples

@@ -8,6 +8,8 @@ import joblib
 from emocause.runtime.errors import InputError, brief
 from emocause.runtime.files import digest
 
+_OF_PYTHON = ("__module__", "__firstlineno__", "_abc_impl")  # what it adds to a class, and may change by itself
+
 
 def code_digest(subclass: type, base: type, *more: object) -> str:
     """Of the source of `subclass` and of its ancestors below `base`. What they call elsewhere is not covered."""
@@ -19,9 +21,23 @@ def _source(cls: type) -> object:
     try:
         return inspect.getsource(cls)
     except (OSError, TypeError):  # typed at a prompt or in a notebook, where only the compiled methods are kept
-        codes = {name: value.__code__ for name, value in vars(cls).items() if inspect.isfunction(value)}
-        constants = {name: [c for c in code.co_consts if not inspect.iscode(c)] for name, code in codes.items()}
-        return cls.__name__, constants, [(code.co_code, code.co_names) for code in codes.values()]
+        return cls.__name__, [(name, _compiled(value)) for name, value in vars(cls).items() if name not in _OF_PYTHON]
+
+
+def _compiled(value: object) -> object:
+    """What a method or a class's attribute does or is, with nothing that changes from one run to the next."""
+    if isinstance(value, staticmethod | classmethod):
+        return _compiled(value.__func__)
+    if isinstance(value, property):
+        return _compiled(value.fget)
+    if inspect.isfunction(value):
+        return _compiled(value.__code__), _compiled(value.__defaults__), _compiled(value.__kwdefaults__)
+    if inspect.iscode(value):
+        return value.co_code, value.co_names, [_compiled(constant) for constant in value.co_consts]
+    try:
+        return joblib.hash(value)
+    except Exception:  # whatever its own pickling raises
+        return type(value).__name__
 
 
 def settings_digest(attributes: Mapping[str, object]) -> str:

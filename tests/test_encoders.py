@@ -17,6 +17,8 @@ from support import SAMPLE, dataset, read_rows, refusal, run, write_rows
 from emocause.data.corpus import Clip
 from emocause.data.storage.index import read_index
 from emocause.data.storage.store import open_store
+from emocause.extract.catalogue import DEFAULTS
+from emocause.extract.encoders.fast.blocks import has_int8
 from emocause.extract.media.clips import ClipReader
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
@@ -105,7 +107,8 @@ def test_whisper_on_thirty_seconds_and_in_any_company():
         sound[:480000], sampling_rate=16000, return_tensors="pt"
     )
     output = hf.AutoModel.from_pretrained(recipe.encoder).encoder(inputs.input_features, output_hidden_states=True)
-    np.testing.assert_allclose(ours[-1], pooled(output, recipe.layers), atol=1e-4)
+    frames = torch.layer_norm(torch.cat([output.hidden_states[layer] for layer in recipe.layers]), (384,))
+    np.testing.assert_allclose(ours[-1], frames.mean(1), atol=1e-4)
     alone, _ = extract([rows[3] | {"causes": "", "spans": "", "utterance": "alone"}], "audio", recipe.encoder)
     np.testing.assert_allclose(alone[0], ours[3], atol=1e-4)
 
@@ -164,12 +167,14 @@ def test_mvitv2(tiny):
         pytest.param("video", "facebook/dinov2-small", 6, marks=pytest.mark.slow),
     ],
 )
-def test_bf16_is_close_to_fp32(modality, encoder, count):
+def test_lower_precisions_are_close_to_fp32(modality, encoder, count):
     """A CPU that lacks bf16 emulates it, so this holds the default of other machines too."""
     rows = [row | {"causes": "", "spans": ""} for row in read_rows()[:count]]
-    exact, quick = (extract(rows, modality, encoder, precision=p)[0].reshape(count, -1) for p in ("fp32", "bf16"))
-    assert not np.array_equal(exact, quick)
-    assert torch.cosine_similarity(*(torch.tensor(x - exact.mean(0)) for x in (exact, quick))).min() >= 0.98
+    exact = extract(rows, modality, encoder)[0].reshape(count, -1)
+    for precision in ("bf16", "int8") if has_int8() and encoder in DEFAULTS.values() else ("bf16",):
+        quick = extract(rows, modality, encoder, precision=precision)[0].reshape(count, -1)
+        assert not np.array_equal(exact, quick)
+        assert torch.cosine_similarity(*(torch.tensor(x - exact.mean(0)) for x in (exact, quick))).min() >= 0.98
 
 
 def damaged_copy(folder, change):

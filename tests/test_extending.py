@@ -126,3 +126,38 @@ def test_an_own_systems_settings_of_any_plain_kind_come_back(sample, examples):
     assert api.Predictor("model", system=Mine).model.description.settings == Richer(epochs=1, betas=(0.8, 0.9))
     with pytest.raises(api.InputError, match="activation cannot be saved"):
         api.fit("features.h5", system=Mine, settings={"activation": torch.relu})
+
+
+def test_a_class_from_a_notebook_changes_its_recipe_with_any_edit():
+    source = (
+        "class Mine(api.Encoder):\n layer = 6\n def encode(self, texts, pad=0):\n  return map(lambda t: [1], texts)"
+    )
+
+    def recipe(code):
+        cell = {"api": api, "__name__": "notebook"}
+        exec(code, cell)
+        return cell["Mine"]().recipe
+
+    edits = [source.replace(*edit) for edit in (("6", "9"), ("pad=0", "pad=1"), ("[1]", "[2]"))]
+    assert recipe(source) == recipe(f"\n\n{source}")
+    assert len({recipe(code) for code in (source, *edits)}) == 4
+
+
+def test_an_own_system_may_use_a_layer_twice_but_not_a_stages_name(sample, examples, monkeypatch):
+    from own_system import Focal
+
+    class Tied(Focal):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.again = self.emotion
+
+    class Twice(Tied):
+        def fit(self, *arguments):
+            super().fit(*arguments)
+            super().fit(*arguments)
+
+    monkeypatch.setattr("emocause.train.loop.SAVE_SECONDS", 0)
+    api.fit("features.h5", system=Tied, use=["text"], epochs=2)
+    assert api.Predictor("model", system=Tied).predict_file("features.h5")
+    with pytest.raises(api.InputError, match="name of its own"):
+        api.fit("features.h5", system=Twice, use=["text"], epochs=2)

@@ -163,7 +163,9 @@ def test_only_what_an_edit_touches_is_recomputed(sample):
 def test_a_rerun_changes_nothing_and_loads_no_model(sample):
     run("extract-features")
     before = snapshot()
-    script = "import sys; from emocause.pipeline.extraction import extract; extract(); print('torch' in sys.modules)"
+    script = (
+        "import sys; from emocause.pipeline.extract_features import extract; extract(); print('torch' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
     assert snapshot() == before
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas
 import pytest
 from support import SHARED, needs_shared, refusal, run, run_json, snapshot, write_rows
 
+from emocause.data.storage.index import read_index
+from emocause.data.storage.store import open_store
 from emocause.pipeline import api
 
 KEYS = [f"{split}/{talk}/{n}" for split, talk in (("train", "a"), ("train", "b"), ("test", "c")) for n in (1, 2)]
@@ -140,3 +143,36 @@ def test_clips_that_are_named_by_numbers_are_joined_by_name(tiny):
     Path("f.csv").write_text("clip,x,y\n102,2,2\n101,1,1\n")
     run(*IMPORT, "f.csv")
     assert api.open_features("features.h5", "mine").values.tolist() == [[[1, 1]], [[2, 2]]]
+
+
+def imported():
+    store = open_store(read_index(Path("features.h5")), "mine")
+    return store.features()[:, 0], store.good
+
+
+def test_a_split_may_go_by_its_other_name_but_not_by_a_wrong_one(tiny):
+    rows = [{"split": split, "conversation": "a", "utterance": "1", "text": split} for split in ("train", "valid")]
+    run("extract-features", write_rows("t.csv", rows), "--modality", "text", "--encoder", tiny("roberta"))
+    assert "held/a/1" in refusal(*IMPORT, npz({"train/a/1": VALUES[0], "held/a/1": VALUES[1]}))
+    run(*IMPORT, npz({"train/a/1": VALUES[0], "valid/a/1": VALUES[1]}))
+    assert np.array_equal(imported()[0], VALUES[:2])
+
+
+def test_files_that_a_shell_listed_are_named_as_in_their_folder(index):
+    run(*IMPORT, *Path(folder(dict(zip(KEYS, VALUES)))).iterdir())
+    assert np.array_equal(imported()[0], VALUES)
+
+
+@pytest.mark.parametrize("with_names", [True, False])
+def test_a_table_from_pandas(index, with_names):
+    pandas.DataFrame(VALUES, KEYS).to_csv("f.csv", index=with_names)
+    run(*IMPORT, "f.csv")
+    assert np.array_equal(imported()[0], VALUES)
+
+
+def test_a_frame_of_nan_is_left_out_of_a_sequences_mean(index):
+    gap = np.full(3, np.nan)
+    run(*IMPORT, npz({KEYS[0]: VALUES[:1], KEYS[1]: [VALUES[0], gap, VALUES[2]], KEYS[2]: [gap, gap]}))
+    values, good = imported()
+    assert np.array_equal(values[:2], VALUES[:2])
+    assert good[:3].tolist() == [True, True, False]

@@ -72,6 +72,17 @@ def test_tuning_teaches_and_rows_are_labelled_by_adapters_that_never_saw_them():
     assert "not the result of this run" in refusal(*tune)
 
 
+def test_a_tuned_labeller_knows_its_conversations_by_their_text(tiny):
+    index(read_rows()[:60])
+    run("tune-labeller", "features.h5", "--model", tiny("gpt2"), "--folds", 1, "--batch-size", 64)
+    run("label-emotions", "features.h5", "--model", "labeller")
+    assert not labels().good.all()
+    others = [row | {"text": f"Well. {row['text']}"} for row in read_rows()[:60]]
+    run("extract-features", write_rows("others.csv", others), "-o", "others.h5", "--prepare")
+    run("label-emotions", "others.h5", "--model", "labeller")
+    assert open_store(read_index(Path("others.h5")), "labels").good.all()
+
+
 @pytest.mark.parametrize("on_system", ["{{ raise_exception('System role not supported') }}", ""])
 def test_a_chat_model_with_no_system_role_still_gets_the_question(tiny, on_system):
     shutil.copytree(tiny("gpt2"), "chat")

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from support import SAMPLE, read_rows, refusal, run, run_json, write_rows
 
 from emocause.cli import predict_pairs
-from emocause.pipeline import api, prediction
+from emocause.pipeline import api
 
 CHAT = "Ana: You ate my lunch.\nBen: I am so sorry.\n"
 MODEL = ["--model", "model"]
@@ -52,7 +52,7 @@ def test_ctrl_c_claims_no_saved_work(monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(prediction, "Predictor", interrupted)
+    monkeypatch.setattr("emocause.pipeline.predict_pairs.Predictor", interrupted)
     result = CliRunner().invoke(predict_pairs.main, [str(SAMPLE)])
     assert (result.exit_code, result.stderr) == (130, "Stopped before it finished.\n")
 

@@ -457,3 +457,8 @@ def test_format_overrides_the_choice():
     ]
     with pytest.raises(InputError, match=r"Choose from: captions, .*whatsapp"):
         read("Ana: Hi.", "talk.txt", format="chat")
+
+
+def test_an_interviewer_named_int_opens_no_scene():
+    said = [("INT 1", "How did it go (the exam)?"), ("P1", "Badly."), ("INT 1", "Why?"), ("P1", "I failed.")]
+    assert turns(read("".join(f"{name}: {text}\n" for name, text in said), "talk.txt")) == [said]

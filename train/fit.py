@@ -58,12 +58,7 @@ def fit(
     if not (isinstance(system, str) or (isinstance(system, type) and issubclass(system, System))):
         raise InputError("`system` takes a name, or a subclass of api.System (the class, not an instance).")
     name, cls = (system, system_named(system)) if isinstance(system, str) else (CUSTOM + system.__name__, system)
-    shorthands = {
-        key: value
-        for key, value in {"epochs": epochs, "members": members}.items()
-        if value and key in cls.defaults.names()
-    }
-    chosen = cls.settings_with({**shorthands, **(settings or {})}, paper_settings)
+    chosen = cls.settings_with({**_known_to(cls, epochs=epochs, members=members), **(settings or {})}, paper_settings)
     chosen.check_saveable()
     output = Path(output).resolve() if Path(output).is_symlink() else Path(output)
     check_destination(output)
@@ -92,6 +87,14 @@ def fit(
             figures = _fit_model(model, train, dev, trainer)
             save_model(model, output, folder / "model", history_files(trainer))
     return figures
+
+
+def _known_to(system: type[System], **shorthands: int | None) -> dict[str, int]:
+    given = {name: value for name, value in shorthands.items() if value}
+    for name in given.keys() - system.defaults.names():
+        log.warning("This system has no setting %s, so --%s changes nothing.", name, name)
+        del given[name]
+    return given
 
 
 def read_examples(
@@ -146,8 +149,6 @@ def _usable_shapes(
         good = [flag for examples in needed_in for flag in examples.stores[name].good]
         log.info("%s: %s rows, of which %s are masked", name, f"{len(good):,}", f"{len(good) - sum(good):,}")
         tuned = has_usable_heads(store, emotions, dev.conversations)
-        if tuned:
-            log.info("%s comes with networks that were tuned with its encoder. joint takes them as they are.", name)
         shapes[name] = Shape(recipe.modality, given.values.shape[1], recipe.labels, tuned)
     if not dev.inputs:
         raise InputError("No store has good rows in both train and dev. inspect-features gives the reasons.")
@@ -162,7 +163,7 @@ def _choose_span_store(description: Description, train: Examples) -> None:
         if recipe.word_layer
     ]
     if ranked and isinstance(description.settings, SpanSettings) and any(c.spans for c in train.conversations):
-        _, description.span_width, description.span_store = max(ranked)
+        _, description.word_vector_width, description.span_store = max(ranked)
 
 
 def _log_limits(description: Description, train: Examples) -> None:

@@ -77,4 +77,15 @@ def binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
 def halved(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """As they are saved: matrices in half precision, which halves the file."""
     is_matrix = {name: value.ndim > 1 and value.is_floating_point() for name, value in weights.items()}
-    return {name: (w.half() if is_matrix[name] else w).detach().cpu().contiguous() for name, w in weights.items()}
+    return unshared({name: w.half() if is_matrix[name] else w for name, w in weights.items()})
+
+
+def unshared(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """As safetensors takes them. It refuses those that share memory, as a layer that is used twice does."""
+    seen: set[int] = set()
+    apart = {}
+    for name, value in weights.items():
+        memory = value.untyped_storage().data_ptr()
+        apart[name] = (value.clone() if memory in seen else value).detach().cpu().contiguous()
+        seen.add(memory)
+    return apart

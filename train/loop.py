@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest, replacing
 from emocause.runtime.progress import progress
+from emocause.train.layers import unshared
 
 SAVE_SECONDS = 20.0  # or twenty times as long as saving takes, if that is more
 
@@ -60,6 +61,8 @@ class Trainer:
         return int(digest(self.seed, *names)[:15], 16)
 
     def fit(self, stage: Stage) -> None:
+        if stage.name in self.history:
+            raise InputError(f'A stage named "{stage.name}" has been trained already. Give each a name of its own.')
         schedule = stage.schedule
         per_epoch = len(stage.batches(random.Random(0)))
         total = per_epoch * max(schedule.epochs, math.ceil(schedule.min_steps / per_epoch))
@@ -147,7 +150,7 @@ class _Run:
                 tensors |= {f"{kind}/{name}": v for kind, v in self._optimiser.state.get(parameter, {}).items()}
         place = json.dumps([self.step, float(self._loss_sum), self.history])
         with replacing(self._path) as temporary:
-            save_file({name: value.contiguous() for name, value in tensors.items()}, temporary, {"place": place})
+            save_file(unshared(tensors), temporary, {"place": place})
         self._next_save = time.monotonic() + max(SAVE_SECONDS, 20 * (time.monotonic() - started))
 
     def _load(self, path: Path) -> None:

@@ -29,7 +29,7 @@ class Description:
     shapes: Mapping[str, Shape]
     settings: Settings
     span_store: str | None = None
-    span_width: int = 0
+    word_vector_width: int = 0
     thresholds: Thresholds | None = None  # None for a model of emotions alone
     training: dict[str, Any] = field(default_factory=dict)  # how it was fitted, and its dev scores
 
@@ -41,7 +41,7 @@ class Model(nn.Module):
         self.system = system(description.shapes, description.emotions, settings)
         self.spans: SpanHead | None = None
         if description.span_store and isinstance(settings, SpanSettings):
-            self.spans = SpanHead(description.span_width, settings)
+            self.spans = SpanHead(description.word_vector_width, settings)
         self.to(device)
 
     def examples(self, conversations: Sequence[Conversation], stores: Mapping[str, Store]) -> Examples:

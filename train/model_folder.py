@@ -153,7 +153,7 @@ def _description(values: Mapping[str, Any], system: type[System], folder: Path) 
         {name: Shape(**shape) for name, shape in values["shapes"].items()},
         settings,
         values["span_store"],
-        values["span_width"],
+        values["word_vector_width" if "word_vector_width" in values else "span_width"],
         values["thresholds"] and Thresholds(**values["thresholds"]),
         values["training"],
     )

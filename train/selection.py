@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from emocause.data.corpus import Conversation, describe_choice, select
 from emocause.data.storage.index import Index
+from emocause.data.storage.parts import StoreFiles
 from emocause.data.storage.recipe import MODALITIES
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import digest
@@ -42,9 +43,16 @@ def train_and_dev(index: Index, train_on: Sequence[str] = ()) -> tuple[list[Conv
 
 
 def stores_for(system: type[System], index: Index, chosen: Sequence[str] = ()) -> list[str]:
-    """Those `chosen`; else for each modality the store of the system's preset if it exists, or the plain one."""
-    if chosen:
-        return list(dict.fromkeys(chosen))
+    """Those `chosen`, or else the usual ones. A system that takes labels also gets "labels", if it has no other."""
+    names = list(dict.fromkeys(chosen)) or _usual_stores(system, index)
+    labels = labels_stores(index) if system.takes_labels_store else []
+    if "labels" in labels and set(names).isdisjoint(labels):
+        names.append("labels")
+    return names
+
+
+def _usual_stores(system: type[System], index: Index) -> list[str]:
+    """For each modality, the store of the system's preset if it exists, or the plain one."""
     existing = index.store_names()
     names = []
     for modality in MODALITIES:
@@ -53,6 +61,9 @@ def stores_for(system: type[System], index: Index, chosen: Sequence[str] = ()) -
     if not names:
         advice = f"Choose from {', '.join(existing)} with --use." if existing else "Run extract-features first."
         raise InputError(f"{index.path} has no text, audio or video store beside it. {advice}")
-    if system.takes_labels_store and "labels" in existing:
-        names.append("labels")
     return names
+
+
+def labels_stores(index: Index) -> list[str]:
+    recipes = {name: StoreFiles(index, name).newest_recipe() for name in index.store_names()}
+    return [name for name, recipe in recipes.items() if recipe and recipe.modality == "labels"]

@@ -11,7 +11,6 @@ from torch import Tensor
 from emocause.data.corpus import Conversation
 from emocause.data.storage.store import Store
 from emocause.runtime.errors import InputError
-from emocause.runtime.files import digest
 from emocause.train.layers import halved
 
 
@@ -19,7 +18,7 @@ from emocause.train.layers import halved
 class Heads:
     weights: Mapping[str, Tensor]
     emotions: Sequence[str]
-    tuned_on: Sequence[str]  # each conversation's mark
+    tuned_on: Sequence[str]  # each conversation's `text_digest`
 
     def to_bytes(self) -> bytes:
         about = json.dumps({"emotions": self.emotions, "tuned_on": sorted(self.tuned_on)}).encode()
@@ -33,17 +32,13 @@ class Heads:
         return Heads(weights, about["emotions"], about["tuned_on"])
 
 
-def conversation_mark(conversation: Conversation) -> str:
-    return digest([u.text for u in conversation.utterances])[:16]
-
-
 def has_usable_heads(store: Store, emotions: Sequence[str], dev: Sequence[Conversation]) -> bool:
     """With heads for other emotions, a store serves as a frozen encoder's would."""
     if (packed := store.heads()) is None:
         return False
     heads = Heads.from_bytes(packed)
     seen = set(heads.tuned_on)
-    if 2 * sum(conversation_mark(c) in seen for c in dev) > len(dev):
+    if 2 * sum(c.text_digest in seen for c in dev) > len(dev):
         raise InputError(
             f"{store.title} comes from an encoder that was tuned on the conversations to select on. "
             "Give fit-stages the same --train-on as tune-encoder."

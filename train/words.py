@@ -91,11 +91,7 @@ class Words:
 
 
 def _spoken_and_unspoken(conversation: Conversation) -> list[Pair]:
-    """Its spans, and its pairs that have none. Nothing if spans are not labelled."""
+    """Nothing if spans are not labelled."""
     if conversation.spans is None:
         return []
-    spoken = {(pair.utterance, pair.cause) for pair in conversation.spans}
-    unspoken = [
-        Pair(p.utterance, p.emotion, p.cause) for p in conversation.pairs or () if (p.utterance, p.cause) not in spoken
-    ]
-    return [pair for pair in (*conversation.spans, *unspoken) if pair.emotion != NEUTRAL]
+    return [pair for pair in conversation.spans_and_other_pairs if pair.emotion != NEUTRAL]

@@ -89,15 +89,21 @@ def _cast(cues: Sequence[Turn]) -> set[str]:
         return {name for name in named if not speakers.is_lead_in(name)} | speakers.regulars(labels)
     names = {label for label in labels if label and not speakers.is_phrase(label)}
     cast = speakers.regulars(labels) & names
-    if len(names.intersection(named)) > 1 and 2 * len(named) >= len(cues):
-        cast |= names.intersection(named)
-    capitalised = set(filter(speakers.is_capitalised, names.intersection(named)))
-    if cast or len(named) == len(cues):
-        cast |= capitalised
+    cast |= _named_once(names.intersection(named), len(named) / len(cues) if cues else 0, has_regulars=bool(cast))
     before_a_sentence = {name for name, text in labelled if name in names and name.istitle() and text[:1].isupper()}
-    if len(before_a_sentence) > 1:
+    if len(before_a_sentence) > 1:  # "Ana: Hello." and "Ben: Hi." bear each other out
         cast |= before_a_sentence
-    return cast | {name for name in names if re.sub(r"\(.*\)", "", name).isupper()}
+    in_capitals = {name for name in names if re.sub(r"\(.*\)", "", name).isupper()}
+    return cast | in_capitals
+
+
+def _named_once(openers: set[str], share_named: float, has_regulars: bool) -> set[str]:
+    """Those labels at the start of a cue that are speakers, however seldom, since the file does name its speakers."""
+    if len(openers) > 1 and share_named >= 0.5:
+        return openers
+    if has_regulars or share_named == 1:
+        return set(filter(speakers.is_capitalised, openers))
+    return set()
 
 
 def _pieces(cue: Turn, cast: set[str]) -> Iterator[Piece]:

@@ -5,7 +5,7 @@ import itertools
 import re
 from dataclasses import replace
 
-from emocause.data.readers import dates, speaker_lines, speakers
+from emocause.data.readers import colon_headings, dates, speakers
 from emocause.data.readers.records import Record, Table, cell_text
 from emocause.data.readers.source import Source
 
@@ -38,7 +38,7 @@ def _with_a_row_a_turn(source: Source, table: Table) -> Table:
     calls = [cell_text(row.get("text")).splitlines() for _, row in table.rows]
     if 2 * sum(len(lines) > 1 for lines in calls) <= len(calls):
         return table
-    openings = [speaker_lines.find(lines) for lines in calls]
+    openings = [colon_headings.find(lines) for lines in calls]
     names = [heading.name for opening in openings for heading in opening.values()]
     if sum(len(opening) > 1 and 0 in opening for opening in openings) < speakers.MOST * len(calls):
         return table
@@ -47,7 +47,7 @@ def _with_a_row_a_turn(source: Source, table: Table) -> Table:
     rows: list[Record] = []
     for number, ((place, row), lines, opening) in enumerate(zip(table.rows, calls, openings), 1):
         for start, end in itertools.pairwise([*sorted({0, *opening}), len(lines)]):
-            heading = opening.get(start, speaker_lines.Heading("", "".join(lines[:1])))
+            heading = opening.get(start, colon_headings.Heading("", "".join(lines[:1])))
             turn = {"speaker": heading.name, "text": " ".join([heading.text, *lines[start + 1 : end]])}
             rows.append((place, {"conversation": row.get("conversation", number)} | turn))
     source.notes.append("took each of its text cells for a transcript")

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from emocause.data.readers import speaker_lines, speakers, stamps
-from emocause.data.readers.speaker_lines import Heading
+from emocause.data.readers import colon_headings, speakers, stamps
+from emocause.data.readers.colon_headings import Heading
 from emocause.data.readers.speech import is_aside
 from emocause.data.readers.stamps import BARE, GAP, MARKED, TIME
 
@@ -22,7 +22,7 @@ def find(lines: Sequence[str]) -> dict[int, Heading]:
     """The lines that open turns, by position, in the way that accounts for most. `lines` keep their indentation."""
     filled = {at: line.strip() for at, line in enumerate(lines) if line.strip()}
     ways = [
-        speaker_lines.find(lines),
+        colon_headings.find(lines),
         _names_with_times(filled),
         _names_beside_times(filled),
         *(_names_in_a_column(filled, pattern) for pattern in _COLUMNS),

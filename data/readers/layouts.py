@@ -10,7 +10,6 @@ from emocause.data.readers import (
     ecf_text,
     emorynlp,
     iemocap,
-    lines,
     messages,
     reccon,
     records,
@@ -18,6 +17,7 @@ from emocause.data.readers import (
     semeval,
     table,
     transcript,
+    unnamed_speech,
     whatsapp,
     whisper,
     zoom_chat,
@@ -56,8 +56,8 @@ _TEXT = (  # those with the plainest signs come first
     *_TABLES,
     Layout("screenplay", screenplay.recognises, screenplay.read),
     Layout("transcript", transcript.recognises, transcript.read),
-    Layout("timed-lines", lines.recognises_timed, lines.read_timed),
-    Layout("lines", lines.recognises, lines.read),
+    Layout("timed-lines", unnamed_speech.recognises_timed, unnamed_speech.read_timed),
+    Layout("lines", unnamed_speech.recognises, unnamed_speech.read),
 )
 LAYOUTS = {layout.name: layout for layout in (*_TEXT, *_JSON)}
 
@@ -86,7 +86,7 @@ def recognise(source: Source) -> Layout:
             'this JSON is in no known layout. Write one object a line, as in {"speaker": "Ana", "text": "Hello."}, '
             "or name the key of the words with --column text=NAME.",
         )
-    number = lines.first_doubt(source) or next((at for at, line in enumerate(source.lines, 1) if line), 1)
+    number = unnamed_speech.first_doubt(source) or next((at for at, line in enumerate(source.lines, 1) if line), 1)
     raise source.error(
         f"line {number}",
         f'"{source.lines[number - 1].strip()[:80]}" fits no known layout. Write each turn as "Name: text", save it as '

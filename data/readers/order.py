@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from emocause.data.readers import dates
@@ -26,27 +27,37 @@ def restored(table: Table, was_predicted: bool) -> list[Record]:
     groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for row in table.rows:
         groups[_conversation(row)].append(row)
+    is_sorted = cache(lambda: _was_sorted(table, [*groups.values()], was_predicted))
+    ordered = [_in_order(rows, table.columns, is_sorted, was_predicted) for rows in groups.values()]
+    return table.rows if ordered == [*groups.values()] else [row for rows in ordered for row in rows]
+
+
+def _in_order(
+    rows: list[Record], columns: Sequence[str], is_sorted: Callable[[], bool], was_predicted: bool
+) -> list[Record]:
+    """One conversation's. They stay as they are if their ids, starts or dates already rise."""
+    date_column = next((name for name in columns if _DATE_COLUMN.fullmatch(name)), "")
+    id_column = next((name for name in ("utterance", *_TURN_COLUMNS) if name in columns), "")
+    numbers, moments = _numbers(_cells(rows, id_column)), dates.moments(_cells(rows, date_column))
+    telling = [keys for keys in (numbers, _starts(rows), moments) if len(set(keys)) > 1]
+    if not telling or any(keys == sorted(keys) for keys in telling):
+        return rows
+    has_no_gaps = bool(numbers) and max(numbers) - min(numbers) + 1 == len(numbers)
+    keys = telling[0] if is_sorted() or (was_predicted and has_no_gaps) else moments
+    if len(set(keys)) < 2:
+        return rows
+    places = list(range(len(rows)))
+    if keys == sorted(keys, reverse=True):  # newest first, and so within one minute too
+        places.reverse()
+    return [rows[at] for at in sorted(places, key=keys.__getitem__)]
+
+
+def _was_sorted(table: Table, groups: Sequence[Sequence[Record]], was_predicted: bool) -> bool:
+    if len(table.rows) < _MIN_ROWS and not was_predicted:
+        return False
     stretches = sum(1 for _ in itertools.groupby(table.rows, _conversation))
-    date_column = next((name for name in table.columns if _DATE_COLUMN.fullmatch(name)), "")
-    id_column = next((name for name in ("utterance", *_TURN_COLUMNS) if name in table.columns), "")
-    was_sorted = None
-    moved = False
-    for rows in groups.values():
-        numbers, starts = _numbers(_cells(rows, id_column)), _starts(rows)
-        moments = dates.moments(_cells(rows, date_column))
-        telling = [keys for keys in (numbers, starts, moments) if len(set(keys)) > 1]
-        if not telling or any(keys == sorted(keys) for keys in telling):
-            continue
-        if was_sorted is None:
-            can_tell = was_predicted or len(table.rows) >= _MIN_ROWS
-            was_sorted = can_tell and (stretches > len(groups) or _is_sorted_by_a_column(table, [*groups.values()]))
-        is_whole_run = bool(numbers) and max(numbers) - min(numbers) + 1 == len(numbers)
-        keys = telling[0] if was_sorted or (was_predicted and is_whole_run) else moments
-        if len(set(keys)) > 1:
-            ties = -1 if keys == sorted(keys, reverse=True) else 1  # newest first within one minute too
-            rows[:] = [rows[at] for at in sorted(range(len(rows))[::ties], key=keys.__getitem__)]
-            moved = True
-    return [row for rows in groups.values() for row in rows] if moved else table.rows
+    are_interleaved = stretches > len(groups)
+    return are_interleaved or _is_sorted_by_a_column(table, groups)
 
 
 def _conversation(row: Record) -> tuple[str, str]:

@@ -52,24 +52,36 @@ def read(source: Source) -> list[Conversation]:
 
 
 def _script(source: Source) -> tuple[list[str], list[int]]:
-    """Its lines, with their numbers in the file.
-
-    Pasted from a page, a script loses its indents, and has a blank line under every paragraph or under none. Each
-    speech is then taken to be one paragraph, and is set apart from the action again.
-    """
+    """Its lines, with their numbers in the file."""
     lines = fountain.plain(source.lines) if source.suffix == ".fountain" else source.lines
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line]
-    cues = [at for at, line in enumerate(lines) if _name(line) and not line.endswith(".")]
-    set_apart = sum(not any(lines[max(0, at - 1) : at]) and bool(_below(lines, at)) for at in cues)
-    if not any(map(starts_scene, lines)) or 2 * set_apart >= len(cues) or any(_indent(lines[at]) for at in cues):
-        return lines, list(range(1, len(lines) + 1))
+    numbered = list(enumerate(lines, 1))
+    if _was_pasted(lines):
+        numbered = _set_apart([(number, line) for number, line in numbered if line])
+    return [line for _, line in numbered], [number for number, _ in numbered]
+
+
+def _was_pasted(lines: Sequence[str]) -> bool:
+    """From a page, a script loses its indents, and has a blank line under every paragraph or under none."""
+    names = [at for at, line in enumerate(lines) if _name(line) and not line.endswith(".")]
+    if not any(map(starts_scene, lines)) or any(_indent(lines[at]) for at in names):
+        return False
+    as_in_a_script = [at for at in names if (at == 0 or not lines[at - 1]) and _below(lines, at)]
+    return 2 * len(as_in_a_script) < len(names)
+
+
+def _set_apart(numbered: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
+    """With blank lines between the speeches and the action again. A speech is taken to be one paragraph."""
     spaced: list[tuple[int, str]] = []
-    for (_, above), (number, line) in itertools.pairwise([(0, "."), *filled]):
-        carries_on = _name(above) or is_aside(above) or is_aside(line) or line[0].islower() or not ends_sentence(above)
-        if _name(line) or not carries_on:
+    for (_, above), (number, line) in itertools.pairwise([(0, "."), *numbered]):
+        if _name(line) or not _carries_on(above, line):
             spaced.append((number, ""))
         spaced.append((number, line))
-    return [line for _, line in spaced], [number for number, _ in spaced]
+    return spaced
+
+
+def _carries_on(above: str, line: str) -> bool:
+    is_mid_sentence = line[0].islower() or not ends_sentence(above)
+    return bool(_name(above)) or is_aside(above) or is_aside(line) or is_mid_sentence
 
 
 def _dialogue(lines: Sequence[str], name_at: int, names: Container[int]) -> Iterator[str]:

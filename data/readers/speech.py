@@ -21,13 +21,19 @@ _CREDIT = re.compile(
     r"|opensubtitles|addic7ed|amara\.org|^(?:transcriber|translator):(?:$|.{0,80}\breviewer:)",
     re.IGNORECASE,
 )
-_STOP = r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.!?…。！？।؟]["'”’»)\]]{0,3}"""
+_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "vs", r"e\.g", r"i\.e")
+_STOP = "".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS) + r"""[.!?…。！？।؟۔]["'”’»」』)\]]{0,3}"""
 _ENDED = re.compile(rf"(?:{_STOP}|--|[—–])$")
 SENTENCE_BREAK = re.compile(rf"{_STOP}(?= [^a-z])")
 
 
 def ends_sentence(text: str) -> bool:
     return bool(_ENDED.search(text[-12:]))
+
+
+def ends_in_a_stop(text: str) -> bool:
+    """As `ends_sentence`, but that breaking off with a dash does not count."""
+    return ends_sentence(text) and not text.endswith(("-", "—", "–"))
 
 
 def split_sentences(text: str) -> list[str]:

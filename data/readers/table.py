@@ -9,6 +9,7 @@ from typing import Any
 
 from emocause.data.corpus import Conversation, Media, Utterance, split_in_name, split_name
 from emocause.data.own_output import is_own_output
+from emocause.data.prediction_cells import PREDICTED, as_predicted, unguarded
 from emocause.data.readers import columns, exports, meld, order, records
 from emocause.data.readers.causes import TableRow, cause_ids, labels, span_items
 from emocause.data.readers.emotions import emotion, has_causes
@@ -17,8 +18,6 @@ from emocause.data.readers.source import Faults, Source, clean
 from emocause.data.readers.turns import SCENE_PAUSE, at_pauses, numbered
 from emocause.data.readers.values import are_milliseconds, identifier, seconds
 
-PREDICTED = "predicted"  # the column by which a table from predict-pairs is known
-_GUARD = re.compile(r"^'(?='*[=+\-@])")  # keeps a spreadsheet from running a cell as a formula
 _SEAL = re.compile(r"; emocause:\w+$")
 
 Groups = dict[tuple[str, str], dict[str, TableRow]]
@@ -108,7 +107,7 @@ def _groups(source: Source, table: Table, faults: Faults) -> Groups:
     for place, cells in table.rows:
         with faults.at(place):
             if is_guarded:
-                cells = {name: _GUARD.sub("", cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
+                cells = {name: unguarded(cell) for name, cell in cells.items()}
             if is_benchmark:
                 cells = meld.in_plain_columns(cells)
             split = source.split or split_name(_required(table, cells, "split")) or default_split
@@ -163,10 +162,10 @@ def _row(source: Source, place: str, own_id: str, cells: dict[str, Any], media: 
 
 
 def _is_as_predicted(cells: dict[str, Any]) -> bool:
-    """`predicted` repeats three cells as they were written, and in the last row goes on with the file's seal."""
+    """In the last row, the cell goes on with the file's seal."""
     if PREDICTED not in cells:
         return False
-    now = "; ".join(identifier(cells.get(name)) for name in ("emotion", "causes", "spans"))
+    now = as_predicted(*(identifier(cells.get(name)) for name in ("emotion", "causes", "spans")))
     then = _SEAL.sub("", cell_text(cells.get(PREDICTED)))
     return clean(now) == clean(then)
 

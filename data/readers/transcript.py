@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from emocause.data.corpus import Conversation
 from emocause.data.readers import decoration, headings, screenplay, speakers, stamps, turns
+from emocause.data.readers.colon_headings import Heading
 from emocause.data.readers.sentences import Piece, sentences
 from emocause.data.readers.source import Source
-from emocause.data.readers.speaker_lines import Heading
 from emocause.data.readers.speech import ends_sentence, is_aside, without_directions, without_sounds
 from emocause.data.readers.turns import Turn
 
@@ -63,6 +63,8 @@ def read(source: Source) -> list[Conversation]:
     splits = _blank_lines_end_conversations(lines, opening)
     groups: list[list[Turn]] = [[]]
     scenes = {at for at, line in enumerate(source.lines) if screenplay.starts_scene(line)}
+    cast = speakers.regulars(heading.name for heading in opening.values())
+    scenes -= {at for at, heading in opening.items() if heading.name in cast}  # "INT 1:" is an interviewer
     unnamed = _unnamed_turns(lines, opening) if splits and source.suffix == ".txt" else []
     opening |= {at: Heading("", lines[at]) for at in unnamed}
     new_scene = False

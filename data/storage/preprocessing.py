@@ -7,6 +7,7 @@ from emocause.data.spelling import AS_GIVEN
 
 FRAMES = 16
 SAMPLE_RATE = 16_000
+TYPICAL_SECONDS = 3.0  # of an utterance whose length is not known
 # In context, speakers are renamed as they appear. One with no name is "unknown", or one of two "alternating".
 Speakers = Literal["left out", "aliases, else unknown", "aliases, else alternating"]
 

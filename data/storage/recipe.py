@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from emocause.data.storage import format_1
 from emocause.data.storage.preprocessing import BY_MODALITY, Preprocessing, PromptSettings
+from emocause.runtime.errors import InputError
 
 MODALITIES = ("text", "audio", "video")
 IMPORTED = "imported"  # the kind of a store whose rows were made elsewhere
@@ -75,6 +76,11 @@ class Recipe:
         if values["preprocessing"] is not None:
             values["preprocessing"] = BY_MODALITY[values["modality"]](**values["preprocessing"])
         return Recipe(**values)
+
+
+def check_modality(name: str) -> None:
+    if name not in MODALITIES:
+        raise InputError(f'Unknown modality "{name}". Choose from: {", ".join(MODALITIES)}.')
 
 
 def _with_tuples(value: Any) -> Any:

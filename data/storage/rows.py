@@ -5,7 +5,7 @@ Every dataset has a row for each utterance. One whose length varies by row is fl
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -56,6 +56,10 @@ class Contents:
     recipe: Recipe
     entries: Sequence[Entry]
     provenance: Mapping[str, str]
+
+
+Results = Generator[list[Row], None, None]
+"""Rows as they are finished."""
 
 
 def bare_rows(unit: Unit, status: Status, reason: str) -> list[Row]:

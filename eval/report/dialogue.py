@@ -56,16 +56,16 @@ class Dialogue:
     rows: Sequence[ShownRow]
 
 
-Labels = Sequence[Sequence[Label]]
+LabelsByLine = Sequence[Sequence[Label]]
 """Those of each utterance of a conversation."""
 
 
-def dialogues(conversations: Sequence[Conversation], labels: Sequence[Labels]) -> list[Dialogue]:
+def dialogues(conversations: Sequence[Conversation], labels: Sequence[LabelsByLine]) -> list[Dialogue]:
     named = enumerate(zip(conversation_names(conversations), conversations, labels))
     return [Dialogue(number, name, c, _rows(c, own)) for number, (name, c, own) in named]
 
 
-def _rows(conversation: Conversation, labels: Labels) -> list[ShownRow]:
+def _rows(conversation: Conversation, labels: LabelsByLine) -> list[ShownRow]:
     keys = itertools.count()
     keyed = [{next(keys): label for label in own} for own in labels]
     by_key = {key: label for own in keyed for key, label in own.items()}

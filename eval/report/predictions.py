@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from emocause.data.corpus import Clip, Conversation, Key, rows
-from emocause.eval.report.dialogue import Label, Labels, dialogues
+from emocause.eval.report.dialogue import Label, LabelsByLine, dialogues
 from emocause.eval.report.page import render
 from emocause.eval.shown import shown_lines
 from emocause.eval.summary.counting import Summary
@@ -34,7 +34,7 @@ def prediction_report(
     )
 
 
-def _labels(conversation: Conversation, lowest: float, bar: float) -> Labels:
+def _labels(conversation: Conversation, lowest: float, bar: float) -> LabelsByLine:
     """Those under the bar are on the page too, hidden until the reader lowers it."""
     return [
         [Label(str(line.emotion), line.probability, line.causes, at_bar.is_emotional)] if line.is_emotional else []

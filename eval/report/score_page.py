@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from emocause.data.corpus import NEUTRAL, Conversation, Pair
 from emocause.eval import bootstrap
-from emocause.eval.report.dialogue import Label, Labels, dialogues
+from emocause.eval.report.dialogue import Label, LabelsByLine, dialogues
 from emocause.eval.report.errors import confusion, recall_by_distance
 from emocause.eval.report.page import render
 from emocause.eval.scores import Scores
@@ -42,7 +42,7 @@ def score_report(scores: Scores, gold_file: str, prediction_file: str) -> str:
     )
 
 
-def _compared(gold: Conversation, predicted: Conversation, scores: Scores) -> Labels:
+def _compared(gold: Conversation, predicted: Conversation, scores: Scores) -> LabelsByLine:
     """Only the labels that were scored are drawn."""
     by_span = "strict" in scores.tallies
     true_pairs, guessed_pairs = (c.spans if by_span else c.causes for c in (gold, predicted))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from emocause.data.corpus import NEUTRAL, Conversation
-from emocause.eval.data_frames import Table
+from emocause.eval.data_frames import SummaryTable
 from emocause.eval.shown import MIN_PROBABILITY, Line, conversation_names, emotions_in, shown_lines
 from emocause.eval.summary.negative import negative_emotions
 from emocause.eval.summary.rows import Influence, Outcome, Speaker, Stretch, StrongCause
@@ -14,7 +14,7 @@ from emocause.eval.summary.rows import Influence, Outcome, Speaker, Stretch, Str
 _CLOSING_LINES = 3  # the very last line is often just a goodbye
 _LONG = 24  # lines, from which a conversation has a timeline
 _STRETCHES = 24
-_CALM_LINES = 4  # added to each conversation for ranking, so that one bad line of one does not come first
+_RANKING_PADDING = 4  # added to each conversation for ranking, so that one bad line of one does not come first
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Summary:
     min_probability: float
     emotions: tuple[str, ...]
     negative: tuple[str, ...]
-    conversations: Table[Outcome]
-    speakers: Table[Speaker]
-    influences: Table[Influence]
-    causes: Table[StrongCause]
-    timeline: Table[Stretch]
+    conversations: SummaryTable[Outcome]
+    speakers: SummaryTable[Speaker]
+    influences: SummaryTable[Influence]
+    causes: SummaryTable[StrongCause]
+    timeline: SummaryTable[Stretch]
 
     @property
     def basis(self) -> str:
@@ -76,18 +76,18 @@ def summarise(
     emotions = emotions_in(predictions)
     negative = negative_emotions(emotions, negative)
     outcomes = [_outcome(talk, negative) for talk in talks]
-    outcomes.sort(key=lambda row: -row.negative / (row.lines + _CALM_LINES))
+    outcomes.sort(key=lambda row: -row.negative / (row.lines + _RANKING_PADDING))
     causes = [row for talk in talks for row in _causes(talk)]
     causes.sort(key=lambda row: (row.emotion, _weakness(row)))
     return Summary(
         min_probability,
         emotions,
         negative,
-        conversations=Table(Outcome, outcomes, emotions),
-        speakers=Table(Speaker, _speakers(lines, negative), emotions),
-        influences=Table(Influence, _influences(lines, negative), emotions),
-        causes=Table(StrongCause, causes),
-        timeline=Table(Stretch, [row for talk in talks for row in _stretches(talk, negative)], emotions),
+        conversations=SummaryTable(Outcome, outcomes, emotions),
+        speakers=SummaryTable(Speaker, _speakers(lines, negative), emotions),
+        influences=SummaryTable(Influence, _influences(lines, negative), emotions),
+        causes=SummaryTable(StrongCause, causes),
+        timeline=SummaryTable(Stretch, [row for talk in talks for row in _stretches(talk, negative)], emotions),
     )
 
 

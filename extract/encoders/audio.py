@@ -33,7 +33,9 @@ class AudioEncoder(PretrainedEncoder):
         # A few of Whisper's frames grow to 50 times the others' size, and how far can hang on a rounding error.
         has_outliers = checkpoint.settings().get("model_type") == "whisper" and choice.layers_from_top is None
         pooling: Pooling = "mean of normalised frames" if has_outliers else "mean"
-        return Recipe("audio", cls.kind, checkpoint.name, checkpoint.revision, layers, pooling, preprocessing=IN_WINDOWS)
+        return Recipe(
+            "audio", cls.kind, checkpoint.name, checkpoint.revision, layers, pooling, preprocessing=IN_WINDOWS
+        )
 
     @property
     def is_accurate_in_int8(self) -> bool:

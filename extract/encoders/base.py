@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from emocause.data.storage.preprocessing import AudioSettings, PictureSettings, Preprocessing, TextSettings
-from emocause.data.storage.recipe import CUSTOM, MODALITIES, Recipe
+from emocause.data.storage.recipe import CUSTOM, Recipe, check_modality
 from emocause.data.storage.units import Unit
 from emocause.runtime.errors import InputError
 from emocause.runtime.identity import code_digest, settings_digest
@@ -28,8 +28,7 @@ class Encoder(ABC):
     def recipe(self) -> Recipe:
         """It changes with the class's code and the instance's attributes, so a store is never a mix of two versions."""
         usual: dict[str, Preprocessing] = {"text": TextSettings(), "audio": AudioSettings(), "video": WHOLE_PICTURE}
-        if self.modality not in MODALITIES:
-            raise InputError(f'Unknown modality "{self.modality}". Choose from: {", ".join(MODALITIES)}.')
+        check_modality(self.modality)
         revision = code_digest(type(self), Encoder, settings_digest(vars(self)))
         return Recipe(self.modality, CUSTOM, type(self).__name__, revision, preprocessing=usual[self.modality])
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from emocause.extract.encoders.fast.blocks import States
 from emocause.extract.pretrained.checkpoints import Checkpoint
-from emocause.extract.pretrained.library import load_model, load_part
+from emocause.extract.pretrained.library import load_part, load_pretrained
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError, brief
 
@@ -34,7 +34,7 @@ def _try_out(checkpoint: Checkpoint, purpose: str, run: Callable[[], Tensor]) ->
 
 def load_text_model(checkpoint: Checkpoint) -> Any:
     is_t5 = checkpoint.settings().get("model_type") in ("t5", "mt5", "umt5")  # often saved without their decoder
-    return load_model(checkpoint, "text", "AutoModelForTextEncoding" if is_t5 else "AutoModel")
+    return load_pretrained(checkpoint, "text", "AutoModelForTextEncoding" if is_t5 else "AutoModel")
 
 
 class TextPass:
@@ -62,7 +62,7 @@ class AudioPass:
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         self._extractor, self._runtime = load_part("AutoFeatureExtractor", checkpoint, "audio"), runtime
-        self._model = load_model(checkpoint, "audio").to(runtime.device)
+        self._model = load_pretrained(checkpoint, "audio").to(runtime.device)
         self._in_use = threading.Lock()
         second = np.sin(np.arange(self._extractor.sampling_rate, dtype=np.float32))
         _try_out(checkpoint, "audio", lambda: self([second], [1])[0][1])
@@ -97,7 +97,7 @@ class AudioPass:
 
 class PicturePass:
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, size: Sequence[int], class_token: bool) -> None:
-        model = load_model(checkpoint, "pictures").to(runtime.device)
+        model = load_pretrained(checkpoint, "pictures").to(runtime.device)
         self._model, self._runtime, self._class_token = getattr(model, "vision_model", model), runtime, class_token
         if hasattr(self._model.config, "num_frames"):
             raise InputError(f"{checkpoint.name} is not a model of single pictures. Choose another --encoder.")

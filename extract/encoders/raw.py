@@ -4,12 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE, AudioSettings
+from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE, TYPICAL_SECONDS, AudioSettings
 from emocause.data.storage.recipe import RAW, Recipe
 from emocause.data.storage.rows import FEATURES, Arrays
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import WHOLE_PICTURE, BuiltInEncoder, Choice
-from emocause.extract.shards import TYPICAL_SECONDS
 
 
 class RawEncoder(BuiltInEncoder):

@@ -2,8 +2,8 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import h5py
@@ -23,7 +23,15 @@ class NamedArray:
     file: Path
 
 
-def read_arrays(path: Path) -> list[NamedArray]:
+def read_arrays(paths: Sequence[Path]) -> list[NamedArray]:
+    """Among several files, a .npy file is named as it would be in a folder."""
+    arrays = [array for path in paths for array in _read(path)]
+    if len(paths) == 1:
+        return arrays
+    return [replace(a, name=a.file.stem) if not a.name and a.file.suffix == ".npy" else a for a in arrays]
+
+
+def _read(path: Path) -> list[NamedArray]:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     if path.is_dir():
@@ -81,7 +89,7 @@ def _table(file: Path) -> dict[str, np.ndarray]:
     """A line is a name and its numbers, or numbers alone. A first line that is not is a header."""
     lines = [(number, line.strip()) for number, line in enumerate(file.read_text("utf-8-sig").splitlines(), 1)]
     rows = [(number, _cells(line)) for number, line in lines if line.strip(",;")]
-    if rows and not all(map(_is_number, rows[0][1][1:])):
+    if rows and _is_header(rows[0][1]):
         rows = rows[1:]
     firsts = [cells[0] for _, cells in rows]
     are_numbered_clips = all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts)
@@ -99,6 +107,13 @@ def _table(file: Path) -> dict[str, np.ndarray]:
             )
         found[name] = np.array([float(cell or "nan") for cell in numbers])
     return found if has_names or not found else {"": np.stack(list(found.values()))}
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    """pandas numbers unnamed columns from 0, with or without a cell above the rows' names."""
+    numbers = [str(number) for number in range(len(cells))]
+    is_from_pandas = len(cells) > 2 and list(cells) in (numbers, ["", *numbers[:-1]])
+    return is_from_pandas or not all(map(_is_number, cells[1:]))
 
 
 def _cells(line: str) -> list[str]:

@@ -2,12 +2,12 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from emocause.data.corpus import Key, Utterance, rows, split_in_name
+from emocause.data.corpus import Key, Utterance, only_meld_part, rows, split_in_name, split_name
 from emocause.data.storage.index import Index
 from emocause.extract.importing.feature_files import NamedArray
 from emocause.extract.media.suffixes import is_recording
@@ -36,7 +36,7 @@ def join(index: Index, arrays: Sequence[NamedArray]) -> dict[Key, np.ndarray]:
                     f"are both {'/'.join(key)}. Keep one."
                 )
             found[key] = array
-    _check_match(names, len(arrays), len(found), unknown)
+    _check_match(names, len(arrays), found.keys(), unknown)
     return {key: array.values for key, array in found.items()}
 
 
@@ -52,12 +52,13 @@ def _by_position(index: Index, array: NamedArray) -> dict[Key, np.ndarray]:
     return dict(zip(keys, array.values))
 
 
-def _check_match(names: "_Names", given: int, matched: int, unknown: Sequence[NamedArray]) -> None:
+def _check_match(names: "_Names", given: int, found: Set[Key], unknown: Sequence[NamedArray]) -> None:
     """A corpus may use only some of the clips that features exist for. But ids that are off by one must not pass."""
     if not unknown:
         return
+    matched = len(found)
     counts = f"{len(unknown):,} of {given:,} names match no utterance"
-    misnumbered = [array for array in unknown if array.name.rpartition("/")[0] in names.conversations]
+    misnumbered = [array for array in unknown if names.is_misnumbered(array.name, found)]
     if misnumbered or (2 * len(unknown) > given and 2 * matched < names.count):
         example = (misnumbered or unknown)[0]
         raise InputError(
@@ -78,16 +79,25 @@ class _Names:
             for name, file in _clip_names(utterance):
                 self._by_clip[name].append(key)
                 self._files[name].add(file)
-        meld_parts = {u.media.meld.partition("_")[0] for _, u in rows(index.conversations)} - {""}
-        self._only_meld_part = meld_parts.pop() if len(meld_parts) == 1 else None
-        self.conversations = {f"{c.split}/{c.id}" for c in index.conversations}
+        self._only_meld_part = only_meld_part(index.conversations)
+        self._conversations = {f"{c.split}/{c.id}" for c in index.conversations}
+        self._by_ids: dict[str, list[Key]] = defaultdict(list)  # by conversation/utterance
+        for key in self._by_key.values():
+            self._by_ids["/".join(key[1:])].append(key)
         self.count = len(self._by_key)
         self.examples = " and ".join(f'"{name}"' for name in [*self._by_key][:1] + [*self._by_clip][:2])
 
+    def is_misnumbered(self, name: str, found: Set[Key]) -> bool:
+        """Whether an unknown name is of a known conversation, or fits an utterance with no row in all but its split."""
+        if _with_usual_split(name).rpartition("/")[0] in self._conversations:
+            return True
+        return any(key not in found for key in self._by_ids.get(name.partition("/")[2], ()))
+
     def find(self, array: NamedArray) -> list[Key]:
         """Several, where a corpus uses one clip twice."""
-        if array.name in self._by_key:
-            return [self._by_key[array.name]]
+        for key in (array.name, _with_usual_split(array.name)):
+            if key in self._by_key:
+                return [self._by_key[key]]
         path = PurePosixPath(_without_suffix(array.name))
         # MELD's names repeat in each of its splits, so the file's or a folder's name says which is meant.
         places = (*path.parts[:-1][::-1], array.file.stem, array.file.parent.name)
@@ -101,6 +111,12 @@ class _Names:
             if name in self._by_clip:
                 return self._by_clip[name]
         return []
+
+
+def _with_usual_split(name: str) -> str:
+    """The index knows `valid` as `dev`."""
+    split, slash, rest = name.partition("/")
+    return split_name(split) + slash + rest
 
 
 def _clip_names(utterance: Utterance) -> list[tuple[str, str]]:

@@ -11,9 +11,8 @@ import numpy as np
 
 from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.recipe import Recipe
-from emocause.data.storage.rows import FEATURES, Entry, Row, Status, bare_rows
+from emocause.data.storage.rows import FEATURES, Entry, Results, Row, Status, bare_rows
 from emocause.data.storage.units import Unit
-from emocause.extract.job import Results
 from emocause.extract.labellers.prompts import label_in, messages
 from emocause.runtime.errors import InputError
 

@@ -12,7 +12,7 @@ from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.units import Unit
 from emocause.extract.labellers.prompts import messages, plain_text
 from emocause.extract.pretrained.checkpoints import Checkpoint
-from emocause.extract.pretrained.library import load_model, load_tokenizer
+from emocause.extract.pretrained.library import load_pretrained, load_tokenizer
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
 
@@ -26,7 +26,7 @@ class Scorer:
         self._tokenizing = threading.Lock()
         self._two_part = bool(checkpoint.settings().get("is_encoder_decoder"))
         loader = "AutoModelForSeq2SeqLM" if self._two_part else "AutoModelForCausalLM"
-        self.model = load_model(checkpoint, "answering prompts", loader).to(runtime.device)
+        self.model = load_pretrained(checkpoint, "answering prompts", loader).to(runtime.device)
         if runtime.dtype == torch.bfloat16:  # once, rather than by autocast at every call
             for module in self.model.modules():
                 if isinstance(module, nn.Linear):

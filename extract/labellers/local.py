@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from emocause.data.corpus import Conversation
 from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.units import Unit
 from emocause.extract.encoders.base import BuiltInEncoder
@@ -16,7 +17,7 @@ from emocause.runtime.errors import InputError
 if TYPE_CHECKING:
     from emocause.runtime.devices import Runtime
 
-ADAPTER = "adapter-{}"
+FOLD_FOLDER = "adapter-{}"
 
 
 def import_peft() -> Any:
@@ -43,7 +44,9 @@ class LocalLabeller(BuiltInEncoder):
             return
         for number, tuned_on in enumerate(tuning.folds):
             scorer = Scorer(fetch(tuning.base, tuning.base_revision), prompt, runtime)
-            adapted = import_peft().PeftModel.from_pretrained(scorer.model, checkpoint.folder / ADAPTER.format(number))
+            adapted = import_peft().PeftModel.from_pretrained(
+                scorer.model, checkpoint.folder / FOLD_FOLDER.format(number)
+            )
             with warnings.catch_warnings(action="ignore"):  # that embeddings are untied, which matters only to saving
                 scorer.model = adapted.merge_and_unload().eval()
             self._scorers.append((scorer, set(map(tuple, tuned_on))))
@@ -51,9 +54,14 @@ class LocalLabeller(BuiltInEncoder):
     def encode(self, inputs: Sequence[Unit]) -> list[np.ndarray | None]:
         votes: list[list[np.ndarray]] = [[] for _ in inputs]
         for scorer, tuned_on in self._scorers:
-            unseen = [at for at, unit in enumerate(inputs) if unit.keys[0][:2] not in tuned_on]
+            unseen = [at for at, unit in enumerate(inputs) if tuned_on.isdisjoint(_names(unit.conversation))]
             if unseen:
                 for at, scores in zip(unseen, scorer([inputs[at] for at in unseen]).cpu().numpy()):
                     votes[at].append(scores)
         means = [np.mean(scores, 0) if scores else None for scores in votes]
         return [None if mean is None else mean - np.logaddexp.reduce(mean) for mean in means]
+
+
+def _names(conversation: Conversation) -> list[tuple[str, ...]]:
+    """Those that `Tuning.folds` may know it by."""
+    return [(conversation.text_digest,), (conversation.split, conversation.id)]

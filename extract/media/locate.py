@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from emocause.data.corpus import RECORDING, Clip, Conversation, Key, Utterance, rows
+from emocause.data.corpus import RECORDING, Clip, Conversation, Key, Utterance, only_meld_part, rows
 from emocause.extract.media.folders import MediaFolders
 from emocause.runtime.arguments import Places, listed
 from emocause.runtime.errors import InputError
@@ -35,7 +35,7 @@ def with_clips(
     folders = cache(MediaFolders)
     newly_placed = [c for c in conversations if places and c.media_places == places]
     recordings = _recordings(newly_placed, folders(places), [*earlier, *conversations])
-    one_meld_part = len({u.media.meld.split("_")[0] for _, u in rows(conversations)} - {""}) == 1
+    one_meld_part = only_meld_part(conversations) is not None
     groups = defaultdict(list)
     for conversation in conversations:
         groups[conversation.split, conversation.media_places].append(conversation)

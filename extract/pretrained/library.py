@@ -27,7 +27,7 @@ def load_part(loader: str, checkpoint: Checkpoint, purpose: str, **options: Any)
         ) from None
 
 
-def load_model(checkpoint: Checkpoint, purpose: str, loader: str = "AutoModel") -> Any:
+def load_pretrained(checkpoint: Checkpoint, purpose: str, loader: str = "AutoModel") -> Any:
     # Left to itself, transformers fetches compiled kernels from the hub as soon as a model on a GPU is trained.
     options = {"dtype": torch.float32, "output_loading_info": True, "use_kernels": False}
     model, report = load_part(loader, checkpoint, purpose, **options)

@@ -35,7 +35,8 @@ class Tuning:
     # Of a labeller.
     labels: Sequence[str] = ()
     adapters: Sequence[str] = ()  # their hashes, so that the folder's revision covers them
-    folds: Sequence[Sequence[Sequence[str]]] = ()  # for each adapter, the (split, id) that it was tuned on
+    # For each adapter, the conversations that it was tuned on: as [text digest], or by format 1 as [split, id].
+    folds: Sequence[Sequence[Sequence[str]]] = ()
 
     def save(self, folder: Path) -> None:
         write_file(folder / DESCRIPTION, json.dumps(asdict(self)))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from emocause.data.readers.speech import ends_in_a_stop
+
 LONG_PAUSE = 1.5  # seconds of silence that end a sentence, with or without a full stop
 SHORT_PAUSE = 0.1
 LONGEST = 30.0  # seconds; Whisper sometimes leaves out all punctuation
-_FULL_STOP = re.compile(r"[.!?…。！？؟।۔][\"'”’»」』)]*$")
-_ABBREVIATION = re.compile(r"\b(Mrs?|Ms|Dr|Prof|St|Mt|vs|e\.g|i\.e|[A-HJ-Z])\.$")
+_INITIAL = re.compile(r"\b[A-HJ-Z]\.$")
 _SOUND = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|♪[^♪]*♪?")  # Whisper learned "[Music]" from subtitles
 
 
@@ -53,8 +54,8 @@ def _ends_sentence(word: Word, following: Word) -> bool:
     if word.text[-1:].isalpha():  # where Whisper leaves out punctuation, it still starts a sentence with a capital
         capital = following.text.lstrip()[:1].isupper() and not re.match(r" I\b", following.text)
         return capital and following.opens_line and following.start - word.end >= SHORT_PAUSE
-    runs_on = _ABBREVIATION.search(word.text) or following.text.lstrip()[:1].islower()
-    return bool(_FULL_STOP.search(word.text)) and not runs_on
+    runs_on = _INITIAL.search(word.text) or following.text.lstrip()[:1].islower()
+    return ends_in_a_stop(word.text) and not runs_on
 
 
 def _bounded(words: Sequence[Word]) -> list[Sequence[Word]]:

@@ -10,7 +10,7 @@ import torch
 
 from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.pretrained.checkpoints import fetch
-from emocause.extract.pretrained.library import load_model, load_part
+from emocause.extract.pretrained.library import load_part, load_pretrained
 from emocause.extract.transcription.sentences import Word
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
@@ -38,7 +38,7 @@ class Transcriber:
         self._runtime = runtime
         self._extractor = load_part("AutoFeatureExtractor", checkpoint, "transcription")
         self._tokenizer = load_part("AutoTokenizer", checkpoint, "transcription")
-        model = load_model(checkpoint, "transcription", "AutoModelForSpeechSeq2Seq")
+        model = load_pretrained(checkpoint, "transcription", "AutoModelForSpeechSeq2Seq")
         if not getattr(model.generation_config, "alignment_heads", None):
             raise InputError(
                 f"{name} has no alignment_heads in its generation_config.json, so it cannot time words. "

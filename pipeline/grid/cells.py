@@ -14,7 +14,6 @@ import numpy as np
 from emocause.data import official
 from emocause.data.corpus import Conversation
 from emocause.data.storage.index import Index
-from emocause.data.storage.parts import StoreFiles
 from emocause.data.storage.store import open_store
 from emocause.eval.metrics import Figures, Tally
 from emocause.eval.scores import score
@@ -51,11 +50,6 @@ class Result:
     tally: Tally  # of the pairs, or of the emotions in a corpus with no causes
 
 
-def labels_stores(index: Index) -> list[str]:
-    recipes = {name: StoreFiles(index, name).newest_recipe() for name in index.store_names()}
-    return [name for name, recipe in recipes.items() if recipe and recipe.modality == "labels"]
-
-
 def variants(
     index: Index,
     systems: Sequence[str],
@@ -72,9 +66,6 @@ def variants(
     for name, chosen in itertools.product(systems, use or [""]):
         system = system_named(name)
         stores = stores_for(system, index, chosen.split("+") if chosen else ())
-        labels = labels_stores(index)
-        if system.takes_labels_store and "labels" in labels and not set(stores) & set(labels):
-            stores.append("labels")
         own = {setting: values for setting, values in sweep.items() if setting in system.defaults.names()}
         for values in itertools.product(*own.values()):
             swept = dict(zip(own, values))

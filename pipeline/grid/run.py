@@ -15,9 +15,10 @@ from emocause.data.storage.store import open_store
 from emocause.eval import bootstrap
 from emocause.eval.metrics import label_tally
 from emocause.eval.tables import table
-from emocause.pipeline.grid.cells import Result, labels_stores, run_cell, variant_identity, variants
+from emocause.pipeline.grid.cells import Result, run_cell, variant_identity, variants
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import write_file
+from emocause.train.selection import labels_stores
 from emocause.train.systems import SYSTEMS
 
 _RATES = {"P": "precision", "R": "recall", "F1": "f1"}

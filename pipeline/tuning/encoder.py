@@ -32,7 +32,7 @@ from emocause.train.examples import Batch
 from emocause.train.loop import Schedule, Stage, Trainer
 from emocause.train.selection import train_and_dev
 from emocause.train.systems.joint_network import JointNetwork, NetworkSettings
-from emocause.train.tuned_heads import Heads, conversation_mark
+from emocause.train.tuned_heads import Heads
 from emocause.train.workspace import workspace
 
 _HEAD_RATE = 6e-4
@@ -104,7 +104,8 @@ def tune_encoder(
     in_tuning = _recipe_in_tuning(recipe, mode, top, spelling)
     plan = _Plan(in_tuning, tuned_layers, rank, schedule, dict(shares or {}), seed)
     identity = tuning_identity(train, dev, replace(plan, recipe=replace(plan.recipe, encoder="")))
-    emotions, runtime = emotion_names([*train, *dev]), TextEncoder(recipe).runtime_for(training_runtime(device, precision))
+    emotions = emotion_names([*train, *dev])
+    runtime = TextEncoder(recipe).runtime_for(training_runtime(device, precision))
 
     with alone(output), workspace(output, runtime, identity) as folder:
         if already_tuned(output, identity):
@@ -121,7 +122,7 @@ def tune_encoder(
         staging = folder / "encoder"
         model.save(staging)
         if mode == "stages":
-            seen = {*map(conversation_mark, train), *(earlier_heads.tuned_on if earlier_heads else ())}
+            seen = {*(c.text_digest for c in train), *(earlier_heads.tuned_on if earlier_heads else ())}
             write_file(staging / tuned.HEADS, Heads(head.state_dict(), emotions, sorted(seen)).to_bytes())
         _description(plan, base, splits(train), identity, trainer).save(staging)
         move_into_place(staging, output)

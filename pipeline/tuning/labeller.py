@@ -16,11 +16,11 @@ from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.recipe import Recipe
 from emocause.data.storage.units import Unit, units
 from emocause.extract.labellers.likelihood import Scorer
-from emocause.extract.labellers.local import ADAPTER, LocalLabeller, import_peft
+from emocause.extract.labellers.local import FOLD_FOLDER, LocalLabeller, import_peft
 from emocause.extract.labellers.prompts import INSTRUCTION, messages
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.tuned import Tuning
-from emocause.pipeline.labelling import DEFAULT_MODEL
+from emocause.pipeline.label_emotions import DEFAULT_MODEL
 from emocause.pipeline.tuning.destination import already_tuned, tuning_identity
 from emocause.runtime.devices import training_runtime
 from emocause.runtime.errors import InputError
@@ -98,10 +98,10 @@ def tune_labeller(
             adapted = peft.get_peft_model(
                 scorer.model, peft.LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules="all-linear")
             )
-            trainer.fit(_stage(ADAPTER.format(fold), scorer, prompt, _labelled(share), _labelled(dev), schedule))
-            adapted.save_pretrained(staging / ADAPTER.format(fold), save_embedding_layers=False)
+            trainer.fit(_stage(FOLD_FOLDER.format(fold), scorer, prompt, _labelled(share), _labelled(dev), schedule))
+            adapted.save_pretrained(staging / FOLD_FOLDER.format(fold), save_embedding_layers=False)
         adapters = [file_digest(path) for path in sorted(staging.glob("*/*.safetensors"))]
-        seen = [[(c.split, c.id) for c in share] for share in shares]
+        seen = [[[c.text_digest] for c in share] for share in shares]
         about = base.name, splits(train), identity, trainer.history, base.revision
         Tuning(*about, labels=prompt.labels, adapters=adapters, folds=seen).save(staging)
         move_into_place(staging, output)

@@ -1,5 +1,6 @@
 """`joint`, the default system: a few small networks for each store, fused, deciding on a product of probabilities."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,7 @@ from emocause.train.systems.fusion import Fusion, Opinions
 from emocause.train.systems.joint_network import JointNetwork, NetworkSettings
 from emocause.train.tuned_heads import Heads
 
+log = logging.getLogger("emocause")
 _EPOCHS, _MIN_STEPS = 6, 190
 
 
@@ -52,6 +54,7 @@ class Joint(System):
         for name, members in self.members.items():
             if self.shapes[name].tuned:
                 # A tuned encoder is over-confident on the rows it was tuned on, so fitting on them would mislead.
+                log.info("%s brings a network that was tuned with its encoder, so no setting changes it.", name)
                 members[0].load_state_dict(Heads.from_bytes(train.stores[name].heads() or b"").weights)
                 continue
             given = train.inputs[name]

@@ -36,6 +36,8 @@ class PetKazSettings(Settings):
     lstm_layers: int = 3
     dense_width: int = 64
     dropout: float = 0.7
+    stand_in_width: int = 128  # of the dense layer that finds the emotions where no language model has
+    stand_in_dropout: float = 0.3
 
     def schedule(self, epochs: int = _EPOCHS, min_steps: int = _MIN_STEPS) -> Schedule:
         return replace(super().schedule(epochs, min_steps), decoupled=False)
@@ -102,7 +104,10 @@ class PetKaz(System):
                 f'The store "{self.labels[0]}" has other emotions than the corpus. Run label-emotions again.'
             )
         self.extractor = Extractor(Concatenation(features, 0.0), len(emotions), settings)
-        self.stand_in = None if self.labels else Tagger(Concatenation(features, 0.3), len(emotions), 128)
+        self.stand_in: Tagger | None = None
+        if not self.labels:
+            inputs = Concatenation(features, settings.stand_in_dropout)
+            self.stand_in = Tagger(inputs, len(emotions), settings.stand_in_width)
 
     def fit(self, train: Examples, dev: Examples, trainer: Trainer) -> None:
         schedule = self.settings.schedule()

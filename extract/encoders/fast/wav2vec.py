@@ -14,7 +14,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from emocause.extract.encoders.fast.blocks import Block, States, linear, run
-from emocause.extract.encoders.fast.layers import Convolution, Dense, Layer, exact, layer_norm, side_by_side, whole_steps
+from emocause.extract.encoders.fast.layers import (
+    Convolution,
+    Dense,
+    Layer,
+    exact,
+    layer_norm,
+    side_by_side,
+    whole_steps,
+)
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 

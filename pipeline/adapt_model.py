@@ -10,7 +10,7 @@ from emocause.data.corpus import HELD_OUT, Conversation, Pair, describe_choice, 
 from emocause.data.readers import ReadOptions, read_corpus
 from emocause.pipeline.model_inputs import ModelInputs
 from emocause.pipeline.named_index import named_index
-from emocause.pipeline.prediction import READY
+from emocause.pipeline.predict_pairs import READY
 from emocause.runtime.arguments import Places, listed
 from emocause.runtime.devices import runtimes
 from emocause.runtime.errors import InputError

@@ -9,7 +9,8 @@ from emocause.data.storage.index import Index, read_index
 from emocause.data.storage.parts import StoreFiles
 from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.recipe import ENDPOINT, Recipe
-from emocause.extract.job import Job, Results, refuse_to_overwrite
+from emocause.data.storage.rows import Results
+from emocause.extract.job import Job, refuse_to_overwrite
 from emocause.extract.labellers.local import LocalLabeller
 from emocause.extract.labellers.prompts import choose_examples
 from emocause.extract.outcome import MAX_FAILURES

@@ -12,7 +12,7 @@ from emocause.data.corpus import Key
 from emocause.data.storage.index import read_index
 from emocause.data.storage.parts import StoreFiles
 from emocause.data.storage.publishing import publish_rows
-from emocause.data.storage.recipe import IMPORTED, MODALITIES, Recipe
+from emocause.data.storage.recipe import IMPORTED, Recipe, check_modality
 from emocause.data.storage.rows import FEATURES, Entry, Row, Status
 from emocause.data.storage.units import fingerprints
 from emocause.extract.importing.feature_files import read_arrays
@@ -26,13 +26,12 @@ log = logging.getLogger("emocause")
 
 def import_features(features: str | Path, files: Places, *, name: str, modality: str, overwrite: bool = False) -> Path:
     """Join the arrays in `files` to the index's utterances, and return the store's path. Gaps are absent rows."""
-    if modality not in MODALITIES:
-        raise InputError(f'Unknown modality "{modality}". Choose from: {", ".join(MODALITIES)}.')
+    check_modality(modality)
     store = StoreFiles(read_index(Path(features)), name)
     paths = [Path(file) for file in listed(files)]
     if any(path.resolve() == store.path.resolve() for path in paths):
         raise InputError(f"{store.path} is both the input and the store to write. Give --name another name.")
-    arrays = _of_one_shape(join(store.index, [array for path in paths for array in read_arrays(path)]))
+    arrays = _of_one_shape(join(store.index, read_arrays(paths)))
     shape = next(iter(arrays.values())).shape
     recipe = Recipe(modality, IMPORTED, f"imported, {' × '.join(map(str, shape))}", pooling="none")
     rows = [
@@ -65,8 +64,14 @@ def _of_one_shape(found: Mapping[Key, np.ndarray]) -> dict[Key, np.ndarray]:
         raise InputError(f"The rows must be equally wide, and there are {counts} (such as {'/'.join(odd)}).")
     if len({len(values) for values in arrays.values()}) > 1:
         log.info("The rows are sequences of varying length, so each is stored as its mean.")
-        return {key: values.mean(0, keepdims=True) for key, values in arrays.items()}
+        return {key: _mean_of_frames(values) for key, values in arrays.items()}
     return arrays
+
+
+def _mean_of_frames(values: np.ndarray) -> np.ndarray:
+    """Of those that have no NaN, which marks a frame with no face, say. NaN if there are none."""
+    known = values[~np.isnan(values).any(1)]
+    return (known if len(known) else values).mean(0, keepdims=True)
 
 
 def _row(key: Key, fingerprint: str, values: np.ndarray | None) -> Row:

@@ -22,7 +22,7 @@ from emocause.train.systems.base import System
 
 log = logging.getLogger("emocause")
 READY = Path(__file__).parent / "ready"
-Turn = tuple[str, str] | Mapping[str, str] | Utterance
+GivenTurn = tuple[str, str] | Mapping[str, str] | Utterance
 
 
 class Predictor:
@@ -45,7 +45,7 @@ class Predictor:
         self.model = load_model(Path(folder or READY), devices[0].device, system)
         self._inputs = ModelInputs(self.model.description.recipes, devices, encoders)
 
-    def predict(self, turns: Iterable[Turn]) -> Conversation:
+    def predict(self, turns: Iterable[GivenTurn]) -> Conversation:
         """One conversation, as (speaker, text) or {"speaker": …, "text": …}. The ids are "1", "2" and so on."""
         if isinstance(turns, str | Mapping):
             raise InputError("Expected a list of (speaker, text). For a file, call predict_file.")
@@ -98,7 +98,7 @@ class Predictor:
             )
 
 
-def _utterance(number: int, turn: Turn) -> Utterance:
+def _utterance(number: int, turn: GivenTurn) -> Utterance:
     if isinstance(turn, Utterance):
         turn = turn.speaker, turn.text
     elif isinstance(turn, Mapping) and turn.keys() & {"text", "content"}:

@@ -17,7 +17,7 @@ from emocause.data.corpus import Conversation, rows, select, splits
 from emocause.data.storage.index import Index, read_index
 from emocause.data.storage.parts import StoreFiles
 from emocause.extract.outcome import MAX_FAILURES
-from emocause.pipeline.extraction import extract
+from emocause.pipeline.extract_features import extract
 from emocause.runtime.arguments import Places
 from emocause.runtime.errors import InputError
 from emocause.train.systems import DEFAULT_SYSTEM

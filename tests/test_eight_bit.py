@@ -1,0 +1,61 @@
+import os
+import platform
+import subprocess
+import sys
+
+import pytest
+import torch
+from support import SAMPLE, refusal
+from torch.nn import functional as F
+
+from emocause.extract.catalogue import encoder_for, make_recipe
+from emocause.extract.encoders.fast import blocks
+from emocause.extract.encoders.fast.eight_bit import EightBit
+from emocause.runtime.devices import Runtime
+
+pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
+OFFERED = Runtime(torch.device("cpu"), "fp32", prefers_int8=True)
+
+
+def layer_with_outliers():
+    """As in a transformer, a few channels are far larger than the rest, and have small weights."""
+    torch.manual_seed(0)
+    sizes = torch.ones(384).index_fill(0, torch.tensor([7, 300]), 60)
+    return torch.randn(50, 384) * sizes, torch.randn(128, 384) / sizes / 10, torch.randn(128)
+
+
+@pytest.mark.parametrize("gelu", [False, True])
+def test_outliers_cost_little(gelu):
+    x, weight, bias = layer_with_outliers()
+    exact = F.gelu(F.linear(x, weight, bias)) if gelu else F.linear(x, weight, bias)
+    assert 0 < (EightBit(weight, bias, gelu)(x) - exact).norm() / exact.norm() < 0.02
+
+
+def test_a_cpu_without_vnni_does_not_overflow():
+    x, weight, bias = layer_with_outliers()
+    torch.save((x, weight, bias), "layer.pt")
+    script = (
+        f"import torch; from {EightBit.__module__} import EightBit; x, *layer = torch.load('layer.pt'); "
+        "torch.save(EightBit(*layer)(x), 'found.pt')"
+    )
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}, check=True)
+    exact = F.linear(x, weight, bias)
+    assert (torch.load("found.pt") - exact).norm() / exact.norm() < 0.02
+
+
+def test_a_row_depends_on_no_other_and_one_that_is_not_finite_stays_so():
+    x, weight, bias = layer_with_outliers()
+    layer, others = EightBit(weight, bias, gelu=True), x.clone()
+    others[1], others[2, 5], others[3, 9] = 0, torch.nan, torch.inf
+    found = layer(others)
+    assert torch.equal(found[0], layer(x[:1])[0])
+    assert torch.allclose(found[1], F.gelu(bias), atol=1e-3)
+    assert not found[2:4].isfinite().all(1).any()
+
+
+def test_it_is_the_default_only_where_it_was_measured_and_works(tiny, monkeypatch):
+    known, unknown = (encoder_for(make_recipe("text", str(n))) for n in ("FacebookAI/roberta-base", tiny("roberta")))
+    assert [encoder.runtime_for(OFFERED).precision for encoder in (known, unknown)] == ["int8", "fp32"]
+    monkeypatch.setattr(blocks, "has_int8", lambda: False)
+    assert known.runtime_for(OFFERED).precision == "fp32"
+    assert "cannot multiply in int8" in refusal("extract-features", SAMPLE, "--modality", "text", "--precision", "int8")
