@@ -36,7 +36,7 @@ def encode_units(units: Sequence[Unit], encoder: Encoder, runtimes: Sequence[Run
     """Rows as they are finished. No model is loaded until there is something to encode."""
     recipe, on_cpu = encoder.recipe, runtimes[0].device.type == "cpu"
     budget = (_CPU_BUDGETS if on_cpu else _GPU_BUDGETS)[recipe.modality]
-    batches = len(units) if recipe.of_clips else int(sum(unit.text_cost for unit in units) / budget)
+    batches = len(units) if recipe.of_clips else int(sum(min(1, unit.text_cost / budget) for unit in units))
     undecoded: deque[list[Row]] = deque()
     inputs = _clips(units, recipe, on_cpu, undecoded) if recipe.of_clips else _texts(units, recipe)
     running: deque[Future[list[Row]]] = deque()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -41,6 +42,8 @@ class Predictor:
         encoders: Sequence[Encoder] = (),
     ) -> None:
         devices = runtimes(device, precision)
+        if folder is None and devices[0].precision == "bf16":  # int8 would take longer to start than a chat takes
+            devices = [replace(runtime, prefers_int8=False) for runtime in devices]
         self._device, self._is_ready_model = device, folder is None
         self.model = load_model(Path(folder or READY), devices[0].device, system)
         self._inputs = ModelInputs(self.model.description.recipes, devices, encoders)

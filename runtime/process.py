@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import platform
+from pathlib import Path
 
 _taken_over = False
 
@@ -15,12 +16,22 @@ def take_over() -> None:
     _keep_freed_memory()
     # Importing torch makes a great many objects that never become garbage. By default they are searched over and over.
     gc.set_threshold(200_000)
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # threads that spin hold each other up on a busy machine
+    if not _has_the_machine():  # idle threads that spin gain a quarter on a quiet machine, and lose half on a busy one
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
 
 def is_taken_over() -> bool:
     return _taken_over
+
+
+def _has_the_machine() -> bool:
+    """Whether nothing else is running at this moment, which only Linux tells."""
+    try:
+        running_and_all = Path("/proc/loadavg").read_text().split()[3]
+    except OSError:
+        return False
+    return running_and_all.startswith("1/")
 
 
 def _keep_freed_memory() -> None:

@@ -59,3 +59,11 @@ def test_it_is_the_default_only_where_it_was_measured_and_works(tiny, monkeypatc
     monkeypatch.setattr(blocks, "has_int8", lambda: False)
     assert known.runtime_for(OFFERED).precision == "fp32"
     assert "cannot multiply in int8" in refusal("extract-features", SAMPLE, "--modality", "text", "--precision", "int8")
+
+
+def test_threads_share_the_rows_without_changing_them(monkeypatch):
+    x, weight, bias = layer_with_outliers()
+    expected = EightBit(weight, bias, gelu=True)(x)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    monkeypatch.setattr(f"{EightBit.__module__}._WORTH_A_THREAD", 1)
+    assert torch.equal(EightBit(weight, bias, gelu=True)(x), expected)

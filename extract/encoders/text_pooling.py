@@ -15,7 +15,7 @@ from emocause.extract.pretrained.tokenizer import Tokenized, Tokenizer
 from emocause.runtime.grouping import filling
 
 MAX_TOKENS = 512
-_TOKENS_AT_ONCE = {"cpu": 2048}  # bounds the memory that a very long utterance takes
+_TOKENS_AT_ONCE = {"cpu": 1536}  # bounds the memory that a very long utterance takes
 _TOKENS_AT_ONCE_ON_A_GPU = 65_536
 
 
@@ -33,25 +33,27 @@ class _Sequence:
 
 @dataclass(frozen=True)
 class TokenStates:
-    states: States
+    parts: Sequence[States]  # of the tokens, one after another. Joining them would hold them twice.
     words: Tensor  # [tokens], counted over all the scripts, or NO_WORD
     utterances: Tensor  # [tokens], likewise
     word_counts: list[int]  # of each utterance
 
     def by_utterance(self, layers: Sequence[int]) -> Tensor:
         """[utterances, layers, width]."""
-        return torch.stack([pool(self.states[layer], self.utterances, len(self.word_counts)) for layer in layers], 1)
+        return torch.stack([self._mean(layer, self.utterances, len(self.word_counts)) for layer in layers], 1)
 
     def by_word(self, layer: int) -> Tensor:
         """[words, width]."""
-        return pool(self.states[layer], self.words, sum(self.word_counts))
+        return self._mean(layer, self.words, sum(self.word_counts))
 
-
-def pool(hidden: Tensor, owner: Tensor, count: int) -> Tensor:
-    """Mean of each owner's token states: [tokens, width] -> [count, width]. Tokens with owner -1 are left out."""
-    sums = hidden.new_zeros(count + 1, hidden.shape[1]).index_add(0, owner + 1, hidden)
-    sizes = hidden.new_zeros(count + 1).index_add(0, owner + 1, hidden.new_ones(len(owner)))
-    return (sums / sizes.clamp(min=1)[:, None])[1:]
+    def _mean(self, layer: int, owner: Tensor, count: int) -> Tensor:
+        """Of each owner's token states, [count, width]. Those of NO_WORD go to a first row, which is dropped."""
+        states, row = [part[layer] for part in self.parts], owner + 1
+        sums = states[0].new_zeros(count + 1, states[0].shape[1])
+        for some, their_rows in zip(states, row.split([len(some) for some in states])):
+            sums.index_add_(0, their_rows, some)
+        sizes = sums.new_zeros(count + 1).index_add_(0, row, sums.new_ones(len(row)))
+        return sums.div_(sizes.clamp(min=1)[:, None])[1:]
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,6 @@ class ScriptRunner:
     def __call__(self, scripts: Sequence[Script], layers: Collection[int]) -> TokenStates:
         sequences = sorted(self._sequences(scripts), key=lambda sequence: len(sequence.ids))
         parts = [self.model([s.ids.tolist() for s in group], layers) for group in self._groups(sequences)]
-        states = parts[0] if len(parts) == 1 else {layer: torch.cat([p[layer] for p in parts]) for layer in layers}
 
         word_counts = [count for script in scripts for count in script.word_counts]
         pooled = [flag for script in scripts for flag in script.pooled]
@@ -71,7 +72,7 @@ class ScriptRunner:
         words = np.concatenate([sequence.words for sequence in sequences])
         utterances = np.append(utterance_of_word, NO_WORD)[words]  # NO_WORD indexes the one appended
         owners = torch.from_numpy(np.stack([words, utterances])).to(self.device)
-        return TokenStates(states, owners[0], owners[1], word_counts)
+        return TokenStates(parts, owners[0], owners[1], word_counts)
 
     def _sequences(self, scripts: Sequence[Script]) -> Iterator[_Sequence]:
         in_context = scripts[0].word_ending_at is not None

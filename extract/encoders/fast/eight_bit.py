@@ -9,6 +9,8 @@ are far larger than the rest. So input and weights first pass two steps that lea
 Neither needs sample data, and no row depends on another.
 """
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -19,6 +21,8 @@ from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO, finish, to_b
 from emocause.runtime.errors import InputError
 
 _LEAST_SIZE = 0.02  # of a channel's weights, as a share of the mean
+_WORTH_A_THREAD = 500_000  # values
+_HELPERS = ThreadPoolExecutor()
 
 
 class EightBit:
@@ -30,15 +34,34 @@ class EightBit:
             raise InputError(f"int8 needs widths that are multiples of {GROUP}. Choose another --precision.")
         sizes = np.sqrt(np.einsum("oi,oi->i", weights, weights))
         self._gains = np.sqrt(sizes / (sizes.mean() or 1) + np.float32(_LEAST_SIZE))
-        whole, steps = to_bytes(weights, 1 / self._gains, _pairs_overflow())
+        whole, steps = _in_bytes(weights, 1 / self._gains, _pairs_overflow())
         self._product = _Product((whole ^ ZERO).view(np.int8), steps)
         self._bias, self._gelu = np.zeros_like(steps) if bias is None else _array(bias), gelu
 
     def __call__(self, x: Tensor) -> Tensor:
-        whole, steps = to_bytes(_array(x), self._gains, False)
+        whole, steps = _in_bytes(_array(x), self._gains)
         y = self._product(whole)
-        finish(y.numpy(), steps, self._bias, self._gelu)
+        _by_rows(finish, [y.numpy(), steps], self._bias, self._gelu)
         return y
+
+
+def _in_bytes(rows: np.ndarray, gains: np.ndarray, in_pairs: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    whole, steps = np.empty(rows.shape, np.uint8), np.empty(len(rows), np.float32)
+    _by_rows(to_bytes, [rows, whole, steps], gains, in_pairs)
+    return whole, steps
+
+
+def _by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared: object) -> None:
+    """Shares the arrays' rows among as many threads as torch has here, if there are enough of them."""
+    threads = min(torch.get_num_threads(), arrays[0].size // _WORTH_A_THREAD)
+    if threads < 2:
+        kernel(*arrays, *shared)
+        return
+    first, *others = zip(*(np.array_split(array, threads) for array in arrays))
+    running = [_HELPERS.submit(kernel, *part, *shared) for part in others]
+    kernel(*first, *shared)
+    for part in running:
+        part.result()
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -53,7 +76,7 @@ class _Product:
         self._weights = packed, torch.from_numpy(steps), torch.zeros(len(steps), dtype=torch.int64)
 
     def __call__(self, whole: np.ndarray) -> Tensor:
-        as_it_comes = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scale, shift or activation
+        as_it_comes: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scale, shift or activation
         return torch.ops.onednn.qlinear_pointwise(torch.from_numpy(whole), 1.0, ZERO, *self._weights, *as_it_comes)
 
 

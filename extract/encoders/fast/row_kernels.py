@@ -34,13 +34,12 @@ def _mix(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @_compiled
-def to_bytes(rows: np.ndarray, gains: np.ndarray, in_pairs: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each row times `gains`, rotated, as ZERO + whole steps; and each row's step.
+def to_bytes(rows: np.ndarray, whole: np.ndarray, steps: np.ndarray, gains: np.ndarray, in_pairs: bool) -> None:
+    """Fills `whole` with each row times `gains`, rotated, as ZERO plus a number of that row's `steps`.
 
     With `in_pairs`, the sum of each two neighbours is kept within LARGEST too.
     """
     count, width = rows.shape
-    whole, steps = np.empty((count, width), np.uint8), np.empty(count, float32)
     spare, mixed = np.empty(width, float32), np.empty(width, float32)
     for number in range(count):
         row, out = rows[number], whole[number]
@@ -58,7 +57,6 @@ def to_bytes(rows: np.ndarray, gains: np.ndarray, in_pairs: bool) -> tuple[np.nd
         for at in range(width):
             out[at] = np.int32(mixed[at] * per_step + float32(ZERO + 0.5))
         steps[number] = step / float32(math.sqrt(GROUP))
-    return whole, steps
 
 
 @_compiled
