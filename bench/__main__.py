@@ -20,6 +20,7 @@ CASES = (*ENCODERS, "decoding", "delivery", "training", "tuning", "width", "tenf
 RIVALS = ("plain loop", "OpenVINO", "ONNX Runtime", "torch.compile")
 TEXT_RIVALS = (*RIVALS, "CTranslate2", "CTranslate2, int8", "sentence-transformers")
 AS_A_LAPTOP = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+AS_A_LAPTOP |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 CLIPS = 12
 EPISODE_SECONDS = 22 * 60
 SCRATCH = Path("runs/bench")
@@ -51,7 +52,7 @@ def _case(name: str, lines: list[str], clips: list[str]) -> Case:
     "--cpu",
     type=click.Choice(["as it is", "laptop", "busy"]),
     default="as it is",
-    help="laptop holds torch and oneDNN to AVX2 and fp32. busy runs a process that takes a core.",
+    help="laptop holds every library to AVX2, with no bf16 or VNNI. busy runs a process that takes a core.",
 )
 def main(only: tuple[str, ...], corpus: Path, footage: Path, rivals: tuple[str, ...], cpu: str) -> None:
     """Time emocause beside its rivals, on the CPU. Once the models are cached it needs no network."""
@@ -65,7 +66,7 @@ def main(only: tuple[str, ...], corpus: Path, footage: Path, rivals: tuple[str, 
     with busy_core() if cpu == "busy" else nullcontext():
         for case in (_case(name, lines, clips) for name in ENCODERS if name in chosen):
             asked = [name for name in case.rivals if name in rivals or not rivals]
-            compared += compare(replace(case, rivals=asked), "cpu", rate)
+            compared += compare(replace(case, rivals=asked), "cpu")
     if "decoding" in chosen:
         compared += compare_decoding(_case("dinov2", lines, clips))
     if compared:

@@ -8,11 +8,11 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench.measure import Timing, apart, count_flops, timed
+from bench.measure import Timing, apart, seconds_at_peak, timed
 from emocause.data.corpus import Clip, Conversation, Utterance
 from emocause.data.storage.index import Index
 from emocause.data.storage.parts import StoreFiles
@@ -24,6 +24,9 @@ from emocause.extract.job import Job
 from emocause.extract.media.clips import ClipReader
 from emocause.runtime.files import file_digest
 from emocause.runtime.process import take_over
+
+if TYPE_CHECKING:
+    from bench.rivals import Work
 
 TOLERANCE = 0.98
 HEADER = ["work", "by", "ms each", "peak MB", "worst cosine", "we are faster by"]
@@ -66,7 +69,7 @@ def _repeated(case: Case, folder: str) -> Case:
 
 
 def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, float, np.ndarray]:
-    """The timing, the FLOPs of one reading of the input where they are counted, and its features."""
+    """The timing, the least seconds that one reading's products could take where they are counted, and the features."""
     take_over()
     from emocause.runtime.devices import runtimes
 
@@ -84,39 +87,58 @@ def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, flo
     if case.recipe.modality != "text":
         read = ClipReader(case.recipe.settings(PictureSettings) if case.recipe.modality == "video" else None)
         given = [read(Clip(path)) for path in case.inputs]
-    return timing, count_flops(lambda: loaded.encode(given)), features
+    return timing, seconds_at_peak(lambda: loaded.encode(given), device), features
 
 
-def _rival(case: Case, name: str, device: str, precision: str = "auto") -> tuple[Timing, np.ndarray | None]:
-    """Timed after one reading of the input, in which a runtime compiles for each shape."""
-    import transformers
-
-    from bench import baselines, rivals
+def _experts_work(case: Case, name: str, device: str, precision: str) -> "Work":
+    from bench import rivals
     from bench.pipelines import PIPELINES
     from emocause.runtime.devices import runtimes
 
+    _quieten_transformers()
+    pipeline = PIPELINES[case.recipe.modality](case.recipe, on_gpu=name == "DataLoader")
+    example = next(pipeline.batches(pipeline.groups(case.inputs)[0]))
+    return rivals.RUNTIMES[name](pipeline, example, runtimes(device, precision)[0])
+
+
+def _quieten_transformers() -> None:
+    import transformers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+
+def _features(work: "Work", case: Case) -> np.ndarray:
+    return np.concatenate(work(case.inputs)).reshape(len(case.inputs), -1)
+
+
+def _experts_features_in_fp32(case: Case) -> np.ndarray:
+    return _features(_experts_work(case, "PyTorch", "cpu", "fp32"), case)
+
+
+def _rival(case: Case, name: str, device: str) -> tuple[Timing, np.ndarray | None]:
+    """Timed after one reading of the input, in which a runtime compiles for each shape."""
+    from bench import baselines
+    from emocause.runtime.devices import runtimes
+
+    repeated = [*case.inputs] * case.rival_repeats
     if name in ("plain loop", "sentence-transformers"):
+        _quieten_transformers()
         build = baselines.sentences if name == "sentence-transformers" else getattr(baselines, case.recipe.modality)
         loop = build(case.recipe, runtimes(device, "fp32")[0])
         loop(case.inputs[:1])
-        return timed(lambda: loop([*case.inputs] * case.rival_repeats)), None
-    pipeline = PIPELINES[case.recipe.modality](case.recipe, on_gpu=name == "DataLoader")
-    example = next(pipeline.batches(pipeline.groups(case.inputs)[0]))
-    work = rivals.RUNTIMES.get(name, rivals.eager)(pipeline, example, runtimes(device, precision)[0])
-    features = np.concatenate(work(case.inputs))
-    if case.recipe.modality == "video":
-        features = features.reshape(len(case.inputs), -1)
-    return timed(lambda: name == "eager" or work([*case.inputs] * case.rival_repeats)), features
+        return timed(lambda: loop(repeated)), None
+    work = _experts_work(case, name, device, "auto")
+    features = _features(work, case)
+    return timed(lambda: work(repeated)), features
 
 
-def compare(case: Case, device: str, rate: float) -> list[list[str]]:
+def compare(case: Case, device: str) -> list[list[str]]:
     """Rows under `HEADER`. Each side's cosine is to its own features in fp32 on the CPU."""
-    ours, flops, features = apart(_ours, case, device)
+    ours, least, features = apart(_ours, case, device)
     cosine = worst_cosine(apart(_ours, replace(case, repeats=1), "cpu", "fp32")[2], features)
     seconds, each = ours.seconds / case.repeats, 1000 / len(case.inputs)
-    share = f"({flops / seconds / rate:.0%} of peak)" if flops else ""
+    share = f"({least / seconds:.0%} of peak)" if least else ""
     lines = [[case.title, "ours", f"{seconds * each:.2f}", f"{ours.megabytes:.0f}", f"{cosine:.4f}", share]]
     print(*lines[0], sep=" | ", flush=True)
     exact = None
@@ -124,8 +146,7 @@ def compare(case: Case, device: str, rate: float) -> list[list[str]]:
         theirs, found = apart(_rival, case, name, device)
         their_seconds, shown = theirs.seconds / case.rival_repeats, ""
         if found is not None and name != "DataLoader":  # whose padding changes Whisper's features
-            exact = apart(_rival, case, "eager", "cpu", "fp32")[1] if exact is None else exact
-            assert exact is not None
+            exact = apart(_experts_features_in_fp32, case) if exact is None else exact
             shown = f"{(cosine := worst_cosine(exact, found)):.4f}{'' if cosine >= TOLERANCE else ', so it is out'}"
         figures = f"{their_seconds * each:.2f}", f"{theirs.megabytes:.0f}", shown, f"{their_seconds / seconds:.2f}×"
         lines.append(["", name, *figures])

@@ -14,7 +14,6 @@ import numpy as np
 
 from bench.extraction import HEADER, TOLERANCE, Case, compare, worst_cosine
 from bench.inputs import meld_like_clips
-from bench.measure import apart, matrix_rate
 from bench.random_models import random_checkpoint
 from emocause.cli.demo import SAMPLE
 from emocause.data.corpus import rows
@@ -92,8 +91,7 @@ def timings(models: Mapping[str, str], device: str, count: int) -> list[list[str
         Case("whisper-small", make_recipe("audio", models["audio"]), clips, rounds, ["DataLoader"], rounds),
         Case("dinov2-small", make_recipe("video", models["video"]), clips, rounds, ["DataLoader"], rounds),
     ]
-    rate = apart(matrix_rate, device)
-    return [line for case in cases for line in compare(case, device, rate)]
+    return [line for case in cases for line in compare(case, device)]
 
 
 @click.command(context_settings={"show_default": True})

@@ -44,7 +44,7 @@ def timed(work: Callable[[], object]) -> Timing:
 
 
 def matrix_rate(device: str) -> float:
-    """The best FLOP/s of a large product on this device, in the default precision."""
+    """The best FLOP/s of a large product on this device, in its default floats."""
     import torch
 
     from emocause.extract.encoders.fast.layers import Dense
@@ -57,14 +57,18 @@ def matrix_rate(device: str) -> float:
     return max(2 * size**3 / timed(lambda: layer(x)[0, 0].item()).seconds for _ in range(20))
 
 
-def count_flops(work: Callable[[], object]) -> float:
-    """Of the matrix products and convolutions that `work` runs in this thread."""
+def seconds_at_peak(work: Callable[[], object], device: str) -> float:
+    """Of the products and convolutions that `work` runs in this thread. Those in 8 bits could go twice as fast."""
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
-    def packed(x: torch.Size, *_: object, out_shape: torch.Size) -> int:
-        return 2 * math.prod(out_shape) * x[-1]
+    def in_8_bits(x: torch.Size, *_: object, out_shape: torch.Size) -> int:
+        return math.prod(out_shape) * x[-1]
 
-    with FlopCounterMode(display=False, custom_mapping={torch.ops.mkldnn._linear_pointwise: packed}) as counter:
+    def in_floats(x: torch.Size, *_: object, out_shape: torch.Size) -> int:
+        return 2 * in_8_bits(x, out_shape=out_shape)
+
+    packed = {torch.ops.mkldnn._linear_pointwise: in_floats, torch.ops.onednn.qlinear_pointwise: in_8_bits}
+    with FlopCounterMode(display=False, custom_mapping=packed) as counter:
         work()
-    return counter.get_total_flops()
+    return counter.get_total_flops() / matrix_rate(device)

@@ -68,7 +68,7 @@ class _WhisperAtAnyLength(nn.Module):
             output = layer(x, None)
             x = output[0] if isinstance(output, tuple) else output
             if number in self._layers:
-                means.append(x.float().mean(1))
+                means.append(F.layer_norm(x.float(), (self.encoder.config.d_model,)).mean(1))
         return torch.stack(means, 1)
 
 

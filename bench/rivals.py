@@ -130,6 +130,7 @@ def _on_every_core(one: Callable[[Batch], np.ndarray], batches: Iterator[Batch])
 
 
 RUNTIMES = {
+    "PyTorch": eager,
     "OpenVINO": openvino,
     "ONNX Runtime": onnx_runtime,
     "torch.compile": compiled,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import click
 
 from emocause.cli.common import Assignment, as_mapping
+from emocause.runtime.arguments import USUAL_ENCODING
 
 
 def reading_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +33,7 @@ def reading_options(function: Callable[..., None]) -> Callable[..., None]:
             callback=as_mapping,
             help="Rename a label, as in happiness=joy. An empty NEW leaves those utterances unlabelled.",
         ),
-        click.option("--encoding", default="utf-8", help="Of the corpus files."),
+        click.option("--encoding", default=USUAL_ENCODING, help="Of the corpus files."),
         click.option(
             "--pause",
             type=click.FloatRange(0),

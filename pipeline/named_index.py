@@ -4,7 +4,7 @@ from pathlib import Path
 
 from emocause.data.readers import ReadOptions
 from emocause.data.storage.index import Index, is_index, read_index
-from emocause.runtime.arguments import Places, listed
+from emocause.runtime.arguments import USUAL_ENCODING, Places, listed
 from emocause.runtime.errors import InputError
 
 
@@ -15,7 +15,7 @@ def named_index(source: Places, reading: ReadOptions, media: Places = ()) -> Ind
         return None
     if len(names) > 1:
         raise InputError("An index must be named alone. Add the other files to it with extract-features.")
-    given = [name for name, value in {**reading, "media": media}.items() if value and value != "utf-8"]
+    given = [name for name, value in {**reading, "media": media}.items() if value and value != USUAL_ENCODING]
     if given:
         option = given[0].removesuffix("s")
         raise InputError(f"{names[0]} is an index, so --{option} has no use here. Give it to extract-features.")

@@ -10,7 +10,7 @@ from emocause.data.merge import merge
 from emocause.data.readers import ReadOptions, folders, read_corpus, split_and_path, summary
 from emocause.extract.media.suffixes import is_recording
 from emocause.extract.transcription import transcript_of, vtt
-from emocause.runtime.arguments import Places, listed
+from emocause.runtime.arguments import USUAL_ENCODING, Places, listed
 from emocause.runtime.files import file_digest
 
 
@@ -36,7 +36,8 @@ def read_or_transcribe(
     if len(written) == len(recordings):
         return conversations
     # --encoding is for the written files, if there are any; else for a transcript that an editor saved its own way.
-    options = ReadOptions(pause=reading.get("pause"), encoding="utf-8" if written else reading.get("encoding", "utf-8"))
+    encoding = USUAL_ENCODING if written else reading.get("encoding", USUAL_ENCODING)
+    options = ReadOptions(pause=reading.get("pause"), encoding=encoding)
     for argument, own in recordings.items():
         split, path = split_and_path(argument)
         heard = {_transcript_beside(file) or transcript_of(file, transcripts, device=device): file for file in own}

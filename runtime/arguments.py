@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+USUAL_ENCODING = "utf-8"
 Places = Sequence[str | Path] | str | Path
 
 

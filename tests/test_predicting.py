@@ -7,11 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from click.testing import CliRunner
 from support import SAMPLE, read_rows, refusal, run, run_json, write_rows
 
 from emocause.cli import predict_pairs
 from emocause.pipeline import api
+from emocause.train.given_emotions import with_given_emotions
+from emocause.train.systems.base import Probabilities
 
 CHAT = "Ana: You ate my lunch.\nBen: I am so sorry.\n"
 MODEL = ["--model", "model"]
@@ -86,6 +89,8 @@ torch.set_num_threads(2)
 torch.set_num_threads = None
 before, seed = dict(os.environ), torch.get_rng_state()
 from emocause.pipeline import api
+from emocause.train.given_emotions import with_given_emotions
+from emocause.train.systems.base import Probabilities
 model, written = api.Predictor("model"), []
 sys.addaudithook(lambda event, a: event == "open" and a[2] & (os.O_WRONLY | os.O_RDWR) and written.append(a[0]))
 model.predict([("Ana", "You ate my lunch.")] * 300)
@@ -94,3 +99,10 @@ print([name for name in changed if name.startswith(("OMP", "MALLOC", "MKL", "TRA
       torch.equal(seed, torch.get_rng_state()), "transformers" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-B", "-c", script], text=True) == "[] [] True False\n"
+
+
+def test_a_line_that_is_given_the_same_emotion_becomes_a_likelier_cause():
+    believed = Probabilities(torch.full((3, 2), 0.5), torch.ones(3), torch.full((3, api.OFFSETS, 2), 0.3))
+    found, _ = with_given_emotions(believed, ["neutral", "joy"], ["joy", "neutral", "joy"])
+    joyful, neutral, itself = found.cause[2, api.OFFSETS // 2 - 2 :, 1][:3].tolist()
+    assert joyful > itself == pytest.approx(0.3) and neutral < itself

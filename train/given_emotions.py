@@ -6,7 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from emocause.train.labels import OFFSETS, REACH
 from emocause.train.systems.base import Probabilities
+
+_SHARED_EMOTION = 0.5  # in logits; fitted on dev, it is 0.4 for the ready model and 0.7 for a frozen encoder
 
 
 def with_given_emotions(
@@ -21,11 +24,17 @@ def with_given_emotions(
     emotion, cause = probabilities.emotion, probabilities.cause
     numbers = torch.tensor([names.index(name) if name else -1 for name in given], device=emotion.device)
     certain = F.one_hot(numbers.clamp(min=0), len(names)).to(emotion.dtype)
-    return Probabilities(
-        torch.where(numbers[:, None] >= 0, certain, F.pad(emotion, (0, len(unknown)))),
-        torch.ones_like(probabilities.candidate),
-        torch.cat([cause, _of_any_emotion(emotion, cause).expand(-1, -1, len(unknown))], 2),
-    ), names
+    believed = F.pad(emotion, (0, len(unknown)))
+    known = torch.where(numbers[:, None] >= 0, certain, believed)
+    cause = torch.cat([cause, _of_any_emotion(emotion, cause).expand(-1, -1, len(unknown))], 2)
+    return Probabilities(known, torch.ones_like(probabilities.candidate), _updated(cause, known - believed)), names
+
+
+def _updated(cause: Tensor, news: Tensor) -> Tensor:
+    """Another line is a likelier cause of an emotion that it shares. `news` [N, emotions] is given minus believed."""
+    at_offset = F.pad(news, (0, 0, REACH, REACH)).unfold(0, OFFSETS, 1).mT.clone()
+    at_offset[:, REACH] = 0
+    return (cause.logit() + _SHARED_EMOTION * at_offset).sigmoid()
 
 
 def _of_any_emotion(emotion: Tensor, cause: Tensor) -> Tensor:

@@ -44,8 +44,11 @@ def scaled(thresholds: Mapping[str, float], scale: float) -> dict[str, float]:
 
 
 def best_scale(f1: Callable[[float], float]) -> float:
-    """The top of the smoothed curve: on a dev set's few conversations, its bumps are noise. Close calls go to 1."""
+    """The top of the smoothed curve: on a dev set's few conversations, its bumps are noise. Close calls go to 1.
+
+    It is smoothed by parabolas, since straight lines would flatten its top and lift its ends.
+    """
     scores, grid = [f1(scale) for scale in SCALES], np.array(SCALES)
     nearness = np.exp(-0.5 * ((grid[:, None] - grid) / 0.2) ** 2)
-    smooth = [np.polyfit(grid - at, scores, 1, w=np.sqrt(near))[1] for at, near in zip(grid, nearness)]
+    smooth = [np.polyfit(grid - at, scores, 2, w=np.sqrt(near))[-1] for at, near in zip(grid, nearness)]
     return SCALES[int(np.argmax(np.array(smooth) - 0.02 * (grid - 1) ** 2))]

@@ -11,7 +11,7 @@ from emocause.data.corpus import NEUTRAL, Conversation, split_in_name, split_nam
 from emocause.data.merge import merge
 from emocause.data.readers import columns, folders, layouts, summary
 from emocause.data.readers.source import Faults, Source, refuse_all
-from emocause.runtime.arguments import Places, listed
+from emocause.runtime.arguments import USUAL_ENCODING, Places, listed
 from emocause.runtime.errors import InputError, printable
 
 
@@ -72,7 +72,9 @@ def _source(file: Path, given: Path, split: str | None, options: ReadOptions) ->
     emotions = {old.strip().lower(): new.strip().lower() for old, new in (options.get("emotions") or {}).items()}
     between = file.relative_to(given).parts[:-1]
     folder_split = split_in_name(" ".join(name for name in between if name.isalpha()))
-    return Source(file, split, options.get("encoding", "utf-8"), options.get("pause"), chosen, emotions, folder_split)
+    return Source(
+        file, split, options.get("encoding", USUAL_ENCODING), options.get("pause"), chosen, emotions, folder_split
+    )
 
 
 def _read(source: Source, layout: layouts.Layout | None) -> summary.Reading:

@@ -13,6 +13,7 @@ import ftfy
 
 from emocause.data.corpus import split_in_name
 from emocause.data.readers import office
+from emocause.runtime.arguments import USUAL_ENCODING
 from emocause.runtime.errors import InputError, printable
 
 MAX_FILE_BYTES = 512 * 2**20  # ECF is 4 MiB
@@ -34,7 +35,7 @@ class Source:
 
     path: Path
     split: str | None = None
-    encoding: str = "utf-8"
+    encoding: str = USUAL_ENCODING
     pause: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     emotions: Mapping[str, str] = field(default_factory=dict)

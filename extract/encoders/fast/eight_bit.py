@@ -22,6 +22,8 @@ from emocause.runtime.errors import InputError
 
 _LEAST_SIZE = 0.02  # of a channel's weights, as a share of the mean
 _WORTH_A_THREAD = 500_000  # values
+# Of a product: no bias, a scale of 1, no shift, in fp32, and with no activation.
+_AS_IT_COMES: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 _HELPERS = ThreadPoolExecutor()
 
 
@@ -76,8 +78,7 @@ class _Product:
         self._weights = packed, torch.from_numpy(steps), torch.zeros(len(steps), dtype=torch.int64)
 
     def __call__(self, whole: np.ndarray) -> Tensor:
-        as_it_comes: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scale, shift or activation
-        return torch.ops.onednn.qlinear_pointwise(torch.from_numpy(whole), 1.0, ZERO, *self._weights, *as_it_comes)
+        return torch.ops.onednn.qlinear_pointwise(torch.from_numpy(whole), 1.0, ZERO, *self._weights, *_AS_IT_COMES)
 
 
 def _is_exact(neighbours: tuple[int, int]) -> bool:
