@@ -70,11 +70,14 @@ papers: corpus
 # The strongest recipe. TRAIN_ON="train dev test" uses all of ECF 1.0, for the official test.
 LARGE := FacebookAI/roberta-large
 best: corpus
-	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text
-	$(BIN)/extract-features -o $(FEATURES) --modality text --encoder $(LARGE) --name large
-	$(BIN)/tune-encoder $(FEATURES) -o $(RUN)/tuned-large --encoder $(LARGE) --learning-rate 2e-5 $(TRAINING)
-	$(BIN)/extract-features -o $(FEATURES) --modality text --encoder $(RUN)/tuned-large --name tuned
-	$(BIN)/fit-stages $(FEATURES) -o $(RUN)/best --use text --use large --use tuned $(TRAINING)
+	$(BIN)/extract-features "$(CORPUS)" -o $(FEATURES) --modality text --encoder $(LARGE) --name large
+	$(BIN)/tune-encoder $(FEATURES) -o $(RUN)/tuned-whole --encoder $(LARGE) --epochs 4 --learning-rate 2e-5 $(TRAINING)
+	$(BIN)/tune-encoder $(FEATURES) -o $(RUN)/tuned-adapter --encoder $(LARGE) --epochs 4 --rank 16 --top-layer 22 --layers 16 \
+		--seed 1 $(TRAINING)
+	for name in whole adapter; do \
+		$(BIN)/extract-features -o $(FEATURES) --modality text --encoder $(RUN)/tuned-$$name --name $$name || exit 1; \
+	done
+	$(BIN)/fit-stages $(FEATURES) -o $(RUN)/best --use large --use whole --use adapter $(TRAINING)
 	for file in "$(CORPUS)"/Subtask_2_*.json; do \
 		split=$${file##*_}; split=$${split%.json}; test $$split != train || continue; \
 		for subtask in 1 2; do \

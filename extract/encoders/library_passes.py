@@ -15,6 +15,7 @@ from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError, brief
 
 _USUAL_MAX_TOKENS = 512
+_MOST_PADDING = 100  # tokens in a batch
 
 
 @torch.no_grad()
@@ -49,12 +50,28 @@ class TextPass:
         _try_out(checkpoint, "text", lambda: self([[5, 6], [5, 6, 7]], [1])[1])
 
     def __call__(self, sequences: Sequence[Sequence[int]], layers: Collection[int]) -> States:
+        groups = _of_like_length(sequences) if self._runtime.device.type == "cpu" else [sequences]
+        with self._runtime.autocast():
+            parts = [self._padded(group, layers) for group in groups]
+        return {layer: torch.cat([part[layer] for part in parts]) for layer in layers}
+
+    def _padded(self, sequences: Sequence[Sequence[int]], layers: Collection[int]) -> States:
         padding = getattr(self._model.config, "pad_token_id", None) or 0
         ids = nn.utils.rnn.pad_sequence([torch.tensor(s) for s in sequences], True, padding).to(self._runtime.device)
         mask = (torch.arange(ids.shape[1]) < torch.tensor([len(s) for s in sequences])[:, None]).to(ids.device)
-        with self._runtime.autocast():
-            hidden = self._model(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True).hidden_states
+        hidden = self._model(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True).hidden_states
         return {layer: hidden[layer][mask].float() for layer in layers}
+
+
+def _of_like_length(sequences: Sequence[Sequence[int]]) -> list[list[Sequence[int]]]:
+    """In their order, cut wherever more padding would cost a CPU more than another pass does."""
+    groups = [[sequences[0]]]
+    for sequence in sequences[1:]:
+        lengths = [*map(len, groups[-1]), len(sequence)]
+        if max(lengths) * len(lengths) - sum(lengths) > _MOST_PADDING:
+            groups.append([])
+        groups[-1].append(sequence)
+    return groups
 
 
 class AudioPass:
