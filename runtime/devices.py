@@ -60,7 +60,7 @@ def runtimes(device: str = "auto", precision: str = "auto") -> list[Runtime]:
     if device not in choices:
         raise InputError(f'There is no device "{device}" here. Set --device to one of: {", ".join(choices)}.')
     if precision not in ("auto", "int8", *DTYPES):
-        raise InputError(f'Unknown precision "{precision}". Choose from: auto, {", ".join(DTYPES)}.')
+        raise InputError(f'Unknown precision "{precision}". Choose from: auto, {", ".join(DTYPES)}, int8.')
     if is_taken_over():
         torch.set_num_threads(min(torch.get_num_threads(), cores()))
     devices = [torch.device(name) for name in choices[device]]

@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import is_dataclass
+from functools import cached_property
 
 import joblib
 
 from emocause.runtime.errors import InputError, brief
 from emocause.runtime.files import digest
 
-_OF_PYTHON = ("__module__", "__firstlineno__", "_abc_impl")  # what it adds to a class, and may change by itself
+_OF_PYTHON = ("__module__", "__firstlineno__")  # which change with the cell that a class is typed in
 
 
 def code_digest(subclass: type, base: type, *more: object) -> str:
@@ -21,23 +23,29 @@ def _source(cls: type) -> object:
     try:
         return inspect.getsource(cls)
     except (OSError, TypeError):  # typed at a prompt or in a notebook, where only the compiled methods are kept
-        return cls.__name__, [(name, _compiled(value)) for name, value in vars(cls).items() if name not in _OF_PYTHON]
+        parts = {name: _compiled(value) for name, value in vars(cls).items() if name not in _OF_PYTHON}
+        return cls.__name__, [(name, part) for name, part in parts.items() if part is not None]
 
 
 def _compiled(value: object) -> object:
-    """What a method or a class's attribute does or is, with nothing that changes from one run to the next."""
-    if isinstance(value, staticmethod | classmethod):
-        return _compiled(value.__func__)
+    """What a method does, or an attribute that is a setting. Others may be state, which changes with use."""
     if isinstance(value, property):
         return _compiled(value.fget)
+    if isinstance(value, cached_property):
+        return _compiled(value.func)
+    if hasattr(value, "__wrapped__"):  # by a decorator, `staticmethod` and `classmethod` among them
+        return _compiled(value.__wrapped__)
     if inspect.isfunction(value):
-        return _compiled(value.__code__), _compiled(value.__defaults__), _compiled(value.__kwdefaults__)
+        return _compiled((value.__code__, value.__defaults__, tuple((value.__kwdefaults__ or {}).items())))
     if inspect.iscode(value):
-        return value.co_code, value.co_names, [_compiled(constant) for constant in value.co_consts]
-    try:
-        return joblib.hash(value)
-    except Exception:  # whatever its own pickling raises
-        return type(value).__name__
+        return value.co_code, value.co_names, _compiled(value.co_consts)
+    if isinstance(value, tuple):
+        return [_compiled(item) for item in value]
+    if isinstance(value, frozenset):
+        return sorted(map(repr, value))
+    if is_dataclass(value) and not isinstance(value, type):
+        return _compiled(tuple(vars(value).items()))
+    return repr(value) if isinstance(value, str | bytes | int | float) else None
 
 
 def settings_digest(attributes: Mapping[str, object]) -> str:

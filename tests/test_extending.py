@@ -128,19 +128,28 @@ def test_an_own_systems_settings_of_any_plain_kind_come_back(sample, examples):
         api.fit("features.h5", system=Mine, settings={"activation": torch.relu})
 
 
-def test_a_class_from_a_notebook_changes_its_recipe_with_any_edit():
-    source = (
-        "class Mine(api.Encoder):\n layer = 6\n def encode(self, texts, pad=0):\n  return map(lambda t: [1], texts)"
-    )
+NOTEBOOK_CELL = """
+class Mine(api.Encoder):
+    layer, cache = 6, {}
 
-    def recipe(code):
-        cell = {"api": api, "__name__": "notebook"}
+    @torch.no_grad()
+    def encode(self, texts, pad=0):
+        self.cache.update(dict.fromkeys(texts))
+        return list(map(lambda text: [1], texts))
+"""
+
+
+def test_a_class_from_a_notebook_changes_its_recipe_with_an_edit_and_not_with_use():
+    def typed(code):
+        cell = {"api": api, "torch": torch, "__name__": "notebook"}
         exec(code, cell)
-        return cell["Mine"]().recipe
+        return cell["Mine"]
 
-    edits = [source.replace(*edit) for edit in (("6", "9"), ("pad=0", "pad=1"), ("[1]", "[2]"))]
-    assert recipe(source) == recipe(f"\n\n{source}")
-    assert len({recipe(code) for code in (source, *edits)}) == 4
+    used = typed(f"\n\n{NOTEBOOK_CELL}")
+    api.extract(SAMPLE, encoder=used())
+    assert used().recipe == typed(NOTEBOOK_CELL)().recipe
+    edits = [NOTEBOOK_CELL.replace(*edit) for edit in (("6", "9"), ("pad=0", "pad=1"), ("[1]", "[2]"))]
+    assert len({typed(code)().recipe for code in (NOTEBOOK_CELL, *edits)}) == 4
 
 
 def test_an_own_system_may_use_a_layer_twice_but_not_a_stages_name(sample, examples, monkeypatch):

@@ -462,3 +462,8 @@ def test_format_overrides_the_choice():
 def test_an_interviewer_named_int_opens_no_scene():
     said = [("INT 1", "How did it go (the exam)?"), ("P1", "Badly."), ("INT 1", "Why?"), ("P1", "I failed.")]
     assert turns(read("".join(f"{name}: {text}\n" for name, text in said), "talk.txt")) == [said]
+
+
+def test_a_scene_heading_with_a_colon_is_no_speaker():
+    scenes = [f"ACT I: SCENE {n}\n\nAna: {LOST}\nBen: (sighs) {AGAIN}\n\n" for n in (1, 2)]
+    assert turns(read("".join(scenes), "play.txt")) == [[("Ana", LOST), ("Ben", AGAIN)]] * 2

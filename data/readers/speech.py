@@ -22,7 +22,8 @@ _CREDIT = re.compile(
     re.IGNORECASE,
 )
 _ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "vs", r"e\.g", r"i\.e")
-_STOP = "".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS) + r"""[.!?…。！？।؟۔]["'”’»」』)\]]{0,3}"""
+_FULL_STOP = "".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS) + r"\."
+_STOP = rf"""(?:{_FULL_STOP}|[!?…。！？।؟۔])["'”’»」』)\]]{{0,3}}"""
 _ENDED = re.compile(rf"(?:{_STOP}|--|[—–])$")
 SENTENCE_BREAK = re.compile(rf"{_STOP}(?= [^a-z])")
 

@@ -19,6 +19,7 @@ _SHORT_LINE = 60  # characters. A longer one may have been wrapped.
 _TITLE = re.compile(r"\W{0,10}(?:full )?transcript:?", re.IGNORECASE)
 _MANNER = re.compile(r"(.+?) ?[(\[](?:[a-z].*|[A-Z]\w+(?:ing|ly)|V\.O\.|O\.S\.|CONT.D)[)\]]")
 _ASKER = re.compile(r"i|q|int|interviewer|question|moderator|researcher", re.IGNORECASE)
+_NUMBERED_INTERVIEWER = re.compile(r"INT \d+")  # which opens like a scene
 _ROLE = re.compile(r"interviewe[er]|participant|respondent|moderator|facilitator|researcher|name", re.IGNORECASE)
 
 
@@ -63,8 +64,7 @@ def read(source: Source) -> list[Conversation]:
     splits = _blank_lines_end_conversations(lines, opening)
     groups: list[list[Turn]] = [[]]
     scenes = {at for at, line in enumerate(source.lines) if screenplay.starts_scene(line)}
-    cast = speakers.regulars(heading.name for heading in opening.values())
-    scenes -= {at for at, heading in opening.items() if heading.name in cast}  # "INT 1:" is an interviewer
+    scenes -= {at for at, heading in opening.items() if _NUMBERED_INTERVIEWER.fullmatch(heading.name)}
     unnamed = _unnamed_turns(lines, opening) if splits and source.suffix == ".txt" else []
     opening |= {at: Heading("", lines[at]) for at in unnamed}
     new_scene = False

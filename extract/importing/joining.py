@@ -56,9 +56,9 @@ def _check_match(names: "_Names", given: int, found: Set[Key], unknown: Sequence
     """A corpus may use only some of the clips that features exist for. But ids that are off by one must not pass."""
     if not unknown:
         return
-    matched = len(found)
+    matched, splits_found = len(found), {split for split, _, _ in found}
     counts = f"{len(unknown):,} of {given:,} names match no utterance"
-    misnumbered = [array for array in unknown if names.is_misnumbered(array.name, found)]
+    misnumbered = [array for array in unknown if names.is_misnumbered(array.name, splits_found)]
     if misnumbered or (2 * len(unknown) > given and 2 * matched < names.count):
         example = (misnumbered or unknown)[0]
         raise InputError(
@@ -87,11 +87,11 @@ class _Names:
         self.count = len(self._by_key)
         self.examples = " and ".join(f'"{name}"' for name in [*self._by_key][:1] + [*self._by_clip][:2])
 
-    def is_misnumbered(self, name: str, found: Set[Key]) -> bool:
-        """Whether an unknown name is of a known conversation, or fits an utterance with no row in all but its split."""
+    def is_misnumbered(self, name: str, splits_found: Set[str]) -> bool:
+        """Whether an unknown name is of a known conversation, or fits one of a split that got no row at all."""
         if _with_usual_split(name).rpartition("/")[0] in self._conversations:
             return True
-        return any(key not in found for key in self._by_ids.get(name.partition("/")[2], ()))
+        return any(key[0] not in splits_found for key in self._by_ids.get(name.partition("/")[2], ()))
 
     def find(self, array: NamedArray) -> list[Key]:
         """Several, where a corpus uses one clip twice."""

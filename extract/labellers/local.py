@@ -13,6 +13,7 @@ from emocause.extract.encoders.base import BuiltInEncoder
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.tuned import read_tuning
 from emocause.runtime.errors import InputError
+from emocause.runtime.files import digest
 
 if TYPE_CHECKING:
     from emocause.runtime.devices import Runtime
@@ -54,7 +55,7 @@ class LocalLabeller(BuiltInEncoder):
     def encode(self, inputs: Sequence[Unit]) -> list[np.ndarray | None]:
         votes: list[list[np.ndarray]] = [[] for _ in inputs]
         for scorer, tuned_on in self._scorers:
-            unseen = [at for at, unit in enumerate(inputs) if tuned_on.isdisjoint(_names(unit.conversation))]
+            unseen = [at for at, unit in enumerate(inputs) if not _was_seen(unit.conversation, tuned_on)]
             if unseen:
                 for at, scores in zip(unseen, scorer([inputs[at] for at in unseen]).cpu().numpy()):
                     votes[at].append(scores)
@@ -62,6 +63,10 @@ class LocalLabeller(BuiltInEncoder):
         return [None if mean is None else mean - np.logaddexp.reduce(mean) for mean in means]
 
 
-def _names(conversation: Conversation) -> list[tuple[str, ...]]:
-    """Those that `Tuning.folds` may know it by."""
-    return [(conversation.text_digest,), (conversation.split, conversation.id)]
+def marks(conversation: Conversation) -> list[tuple[str, ...]]:
+    """Its id with its first line, and with its last. One of them outlasts an edit, and another corpus has neither."""
+    return [(conversation.split, conversation.id, digest(conversation.utterances[at].text)) for at in (0, -1)]
+
+
+def _was_seen(conversation: Conversation, seen: set[tuple[str, ...]]) -> bool:
+    return not seen.isdisjoint([*marks(conversation), (conversation.split, conversation.id)])

@@ -35,7 +35,7 @@ class Tuning:
     # Of a labeller.
     labels: Sequence[str] = ()
     adapters: Sequence[str] = ()  # their hashes, so that the folder's revision covers them
-    # For each adapter, the conversations that it was tuned on: as [text digest], or by format 1 as [split, id].
+    # For each adapter, the marks of the conversations that it was tuned on. Those of format 1 are only [split, id].
     folds: Sequence[Sequence[Sequence[str]]] = ()
 
     def save(self, folder: Path) -> None:

@@ -16,7 +16,7 @@ from emocause.data.storage.preprocessing import PromptSettings
 from emocause.data.storage.recipe import Recipe
 from emocause.data.storage.units import Unit, units
 from emocause.extract.labellers.likelihood import Scorer
-from emocause.extract.labellers.local import FOLD_FOLDER, LocalLabeller, import_peft
+from emocause.extract.labellers.local import FOLD_FOLDER, LocalLabeller, import_peft, marks
 from emocause.extract.labellers.prompts import INSTRUCTION, messages
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.tuned import Tuning
@@ -101,7 +101,7 @@ def tune_labeller(
             trainer.fit(_stage(FOLD_FOLDER.format(fold), scorer, prompt, _labelled(share), _labelled(dev), schedule))
             adapted.save_pretrained(staging / FOLD_FOLDER.format(fold), save_embedding_layers=False)
         adapters = [file_digest(path) for path in sorted(staging.glob("*/*.safetensors"))]
-        seen = [[[c.text_digest] for c in share] for share in shares]
+        seen = [[mark for c in share for mark in marks(c)] for share in shares]
         about = base.name, splits(train), identity, trainer.history, base.revision
         Tuning(*about, labels=prompt.labels, adapters=adapters, folds=seen).save(staging)
         move_into_place(staging, output)

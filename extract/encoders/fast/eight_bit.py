@@ -9,6 +9,7 @@ are far larger than the rest. So input and weights first pass two steps that lea
 Neither needs sample data, and no row depends on another.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -24,7 +25,6 @@ _LEAST_SIZE = 0.02  # of a channel's weights, as a share of the mean
 _WORTH_A_THREAD = 500_000  # values
 # Of a product: no bias, a scale of 1, no shift, in fp32, and with no activation.
 _AS_IT_COMES: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
-_HELPERS = ThreadPoolExecutor()
 
 
 class EightBit:
@@ -60,10 +60,16 @@ def _by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared:
         kernel(*arrays, *shared)
         return
     first, *others = zip(*(np.array_split(array, threads) for array in arrays))
-    running = [_HELPERS.submit(kernel, *part, *shared) for part in others]
+    running = [_helpers(os.getpid()).submit(kernel, *part, *shared) for part in others]
     kernel(*first, *shared)
     for part in running:
         part.result()
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Each process has its own, since threads do not outlive a fork."""
+    return ThreadPoolExecutor()
 
 
 def _array(tensor: Tensor) -> np.ndarray:
