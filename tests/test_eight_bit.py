@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from emocause.extract.catalogue import encoder_for, make_recipe
 from emocause.extract.encoders.fast import blocks
-from emocause.extract.encoders.fast.eight_bit import EightBit
+from emocause.extract.encoders.fast.eight_bit import EightBit, softmax_in_place
 from emocause.runtime.devices import Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
@@ -67,3 +67,11 @@ def test_threads_share_the_rows_without_changing_them(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     monkeypatch.setattr(f"{EightBit.__module__}._WORTH_A_THREAD", 1)
     assert torch.equal(EightBit(weight, bias, gelu=True)(x), expected)
+
+
+@pytest.mark.parametrize(("spread", "offset"), [(0, 0), (3, 0), (3, -500), (200, 5000)])
+def test_softmax_is_as_close_as_bf16_allows(spread, offset):
+    torch.manual_seed(0)
+    scores = (torch.randn(2, 3, 70, 131) * spread + offset).bfloat16()
+    exact = scores.double().softmax(-1)
+    assert torch.allclose(softmax_in_place(scores).double(), exact, rtol=0.006, atol=1e-30)

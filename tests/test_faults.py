@@ -37,9 +37,16 @@ def undisturbed(tmp_path_factory):
     return list(map(str, options)), folder / "features.audio.h5"
 
 
+def heed_ctrl_c():
+    """A shell's background jobs ignore it, and so would their children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(options, **settings):
     command = [sys.executable, "-c", EAGER, *options]
-    return subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True, **settings)
+    return subprocess.Popen(
+        command, start_new_session=True, preexec_fn=heed_ctrl_c, stderr=subprocess.PIPE, text=True, **settings
+    )
 
 
 def parts():

@@ -25,14 +25,14 @@ class Attention(Protocol):
 
 
 def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
-    return ByLength(lengths, runtime.dtype) if runtime.device.type == "cpu" else InOneCall(lengths, runtime.device)
+    return ByLength(lengths, runtime) if runtime.device.type == "cpu" else InOneCall(lengths, runtime.device)
 
 
 class ByLength:
     """Neighbouring sequences of equal length attend as one batch. A CPU then spends nothing on padding."""
 
-    def __init__(self, lengths: Sequence[int], dtype: torch.dtype) -> None:
-        self._dtype = dtype
+    def __init__(self, lengths: Sequence[int], runtime: Runtime) -> None:
+        self._dtype, self._has_numba = runtime.dtype, runtime.precision == "int8"
         self._groups = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
 
     def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
@@ -43,17 +43,23 @@ class ByLength:
             q, k, v = part.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
             added = bias(inputs.view(count, length, -1)).to(q.dtype) if bias else None
             in_bf16 = (self._dtype if length >= _WORTH_HALVING else q.dtype) == torch.bfloat16
-            attend = _two_products if in_bf16 and length <= _PLAIN_ATTENTION else F.scaled_dot_product_attention
+            attend = self._two_products if in_bf16 and length <= _PLAIN_ATTENTION else F.scaled_dot_product_attention
             outputs.append(attend(q, k, v, added).transpose(1, 2).reshape(count * length, -1))
         return torch.cat([*outputs, qkv.new_zeros(spare, x.shape[1])])
 
+    def _two_products(self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+        """[sequences, heads, length, head width]. In bf16 on a CPU, they beat the fused kernel."""
+        # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
+        q, k, v = (_in_bf16(x) for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
+        scores = q @ k.mT
+        return self._softmax(scores if bias is None else scores + bias.bfloat16()) @ v
 
-def _two_products(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    """[sequences, heads, length, head width]. In bf16 on a CPU, they beat the fused kernel."""
-    # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
-    q, k, v = (_in_bf16(x) for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
-    scores = q @ k.mT
-    return (scores if bias is None else scores + bias.bfloat16()).softmax(-1) @ v
+    def _softmax(self, scores: Tensor) -> Tensor:
+        if scores.requires_grad or not self._has_numba:
+            return scores.softmax(-1)
+        from emocause.extract.encoders.fast.eight_bit import softmax_in_place
+
+        return softmax_in_place(scores.contiguous())
 
 
 def _in_bf16(x: Tensor) -> Tensor:

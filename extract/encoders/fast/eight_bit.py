@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO, finish, to_bytes
+from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO, finish, softmax, to_bytes
 from emocause.runtime.errors import InputError
 
 _LEAST_SIZE = 0.02  # of a channel's weights, as a share of the mean
@@ -45,6 +45,12 @@ class EightBit:
         y = self._product(whole)
         _by_rows(finish, [y.numpy(), steps], self._bias, self._gelu)
         return y
+
+
+def softmax_in_place(scores: Tensor) -> Tensor:
+    """In bf16, over the last axis. Beside such quick products torch's own, at a third of this speed, would tell."""
+    _by_rows(softmax, [scores.view(torch.uint16).view(-1, scores.shape[-1]).numpy()])
+    return scores
 
 
 def _in_bytes(rows: np.ndarray, gains: np.ndarray, in_pairs: bool = False) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The steps before and after an 8-bit product, compiled so that each passes over its rows once."""
+"""The steps between 8-bit products, compiled so that each passes over its rows once."""
 
 import math
 
@@ -16,6 +16,9 @@ _EDGE = float32(4)
 _POINTS = _EDGE * np.cos(np.linspace(0, np.pi / 2, 64, endpoint=False))
 _NORMAL = [math.erf(x / math.sqrt(2)) / 2 / x for x in _POINTS]
 _POLYNOMIAL = tuple(np.polyfit(_POINTS**2, _NORMAL, 6, w=_POINTS).astype(float32))
+
+_POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32(1)  # from 0 to 1, good to 0.0002
+_EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
@@ -84,3 +87,29 @@ def _gelu(x: float32) -> float32:
     for coefficient in _POLYNOMIAL:
         series = series * (x * x) + coefficient
     return float32(0) if x < -_EDGE else x if x > _EDGE else x * (float32(0.5) + x * series)
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+def softmax(rows: np.ndarray) -> None:
+    """In place, on the bits of bf16 numbers, which are the upper half of a float's."""
+    powers = np.empty(rows.shape[1], float32)
+    for number in range(len(rows)):
+        row, largest, total = rows[number], np.int32(-(2**31)), float32(0)
+        for at in range(len(row)):
+            powers[at] = np.uint32(np.uint32(row[at]) << 16).view(float32) * float32(1 / math.log(2))
+            largest = max(largest, np.int32(powers[at]))
+        for at in range(len(row)):
+            powers[at] = _two_to_the(powers[at] - float32(largest))
+            total += powers[at]
+        share = float32(1) / total
+        for at in range(len(row)):
+            row[at] = np.uint32(float32(powers[at] * share).view(np.uint32) + np.uint32(0x8000)) >> 16
+
+
+@_compiled
+def _two_to_the(x: float32) -> float32:
+    biased = max(x + float32(_EXPONENT_BIAS), float32(1))
+    whole, series = np.int32(biased), float32(0)
+    for coefficient in _POWER_OF_TWO:
+        series = series * (biased - float32(whole)) + coefficient
+    return np.int32(whole << _FRACTION_BITS).view(float32) * series
