@@ -24,9 +24,13 @@ class Runtime:
     prefers_int8: bool = False  # for the encoders that are known to stay accurate in it
 
     @property
+    def in_floats(self) -> "Runtime":
+        """In int8, the runtime of whatever is not multiplied so."""
+        return Runtime(self.device, native_precision(self.device)) if self.precision == "int8" else self
+
+    @property
     def dtype(self) -> torch.dtype:
-        """In int8, that of whatever is not one of a transformer's large products."""
-        return DTYPES[native_precision(self.device) if self.precision == "int8" else self.precision]
+        return DTYPES[self.in_floats.precision]
 
     def autocast(self) -> AbstractContextManager[object]:
         reduced = self.dtype != torch.float32

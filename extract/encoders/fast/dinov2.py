@@ -13,6 +13,8 @@ from emocause.extract.encoders.fast.layers import Dense, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
+_TOP_IN_FLOATS = 4  # layers; in int8 they would blur what little tells the clips of one still camera apart
+
 
 class Dinov2:
     def __init__(self, weights: Weights, config: Mapping[str, Any], runtime: Runtime, size: Sequence[int]) -> None:
@@ -23,8 +25,9 @@ class Dinov2:
         self._patch, self._runtime = config["patch_size"], runtime
         self._project = Dense(projection["weight"].permute(0, 2, 3, 1).flatten(1), projection["bias"], runtime)
         self._positions = exact(_positions(weights, [side // self._patch for side in size]), runtime)
-        layers = (weights.under(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"]))
-        self._blocks = [_block(layer, config, runtime) for layer in layers]
+        layers = [weights.under(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"])]
+        self._blocks = [_block(layer, config, runtime) for layer in layers[:-_TOP_IN_FLOATS]]
+        self._blocks += [_block(layer, config, runtime.in_floats) for layer in layers[-_TOP_IN_FLOATS:]]
         self._last_norm = layer_norm(weights.under("layernorm"), config["layer_norm_eps"], runtime)
 
     def __call__(self, pixels: Tensor) -> Tensor:
