@@ -69,7 +69,7 @@ def training(conversations: Sequence[Conversation]) -> list[list[str]]:
         index, options = Path(folder, "features.h5"), ["-o", Path(folder, "model")]
         lines = [run("extract-features, ECF's text", "extract-features", corpus, "-o", index)]
         lines.append(run("the same again, with nothing to do", "extract-features", corpus, "-o", index))
-        _add_random_media_stores(index)
+        apart(_add_random_media_stores, index)  # or this process's peak would pass on to every later command
         lines.append(run("fit-stages, ECF, three modalities and spans", "fit-stages", index, *options))
         with busy_core():
             lines.append(run("the same, beside a busy process", "fit-stages", index, *options))
