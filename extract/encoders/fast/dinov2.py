@@ -13,7 +13,7 @@ from emocause.extract.encoders.fast.layers import Dense, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
-_TOP_IN_FLOATS = 4  # layers; in int8 they would blur what little tells the clips of one still camera apart
+_TOP_IN_FLOATS = 6  # layers; in int8 they would blur what little tells the clips of one still camera apart
 
 
 class Dinov2:
