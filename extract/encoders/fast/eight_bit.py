@@ -48,7 +48,7 @@ class EightBit:
 
 
 def softmax_in_place(scores: Tensor) -> Tensor:
-    """In bf16, over the last axis. Beside such quick products torch's own, at a third of this speed, would tell."""
+    """Of bf16 scores, over the last axis, two to three times as fast as torch's own."""
     _by_rows(softmax, [scores.view(torch.uint16).view(-1, scores.shape[-1]).numpy()])
     return scores
 
