@@ -65,6 +65,9 @@ class Utterance:
         """The text less spaces, punctuation and case, in which files of one corpus often differ."""
         return re.sub(r"[\W_]+", "", self.text).lower()
 
+    def has_letters_of(self, other: "Utterance") -> bool:
+        return self.text == other.text or self.letters == other.letters
+
 
 @dataclass(frozen=True, slots=True)
 class Pair:

@@ -88,7 +88,7 @@ def _same(a: Conversation, b: Conversation) -> bool:
     if [u.id for u in a.utterances] != [u.id for u in b.utterances]:
         return False
     both = list(zip(a.utterances, b.utterances))
-    reworded = sum(bool(u.text and v.text) and u.letters != v.letters for u, v in both)
+    reworded = sum(bool(u.text and v.text) and not u.has_letters_of(v) for u, v in both)
     # Spans fix which wording counts, so a file with them may overrule a few lines of another.
     allowed = len(both) // 4 if (a.spans is None) != (b.spans is None) else 0
     return reworded <= allowed and all(same_recording(u.media, v.media) for u, v in both)

@@ -79,8 +79,9 @@ class Scores:
 
 def describes(prediction: Conversation, gold: Conversation) -> bool:
     """False if the prediction repeats its utterances and they are not these: ids recur across splits."""
-    texts = {u.id: u.letters for u in gold.utterances}
-    alike = [texts.get(u.id) in ("", u.letters) for u in prediction.utterances if u.text]
+    known = {u.id: u for u in gold.utterances}
+    both = ((u, known.get(u.id)) for u in prediction.utterances if u.text)
+    alike = [v is not None and (u.has_letters_of(v) or not v.letters) for u, v in both]
     return 2 * sum(alike) >= len(alike)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 
 from emocause.data.corpus import NEUTRAL
 from emocause.data.readers.source import Source
@@ -26,17 +27,21 @@ _USUAL = {
 
 def emotion(source: Source, value: object, names: Mapping[str, str] | None = None) -> str | None:
     """None means unlabelled. `names` are a corpus's own spellings; --emotion may name either side of them."""
-    written = unicodedata.normalize("NFKC", identifier(value)).lower()
-    written = re.sub(r"^(\w+)\.$", r"\1", written)
+    written = _plain(identifier(value))
     if written in source.emotions:
         chosen = source.emotions[written]
         return _USUAL.get(chosen, chosen) or None
     usual = (names or {}).get(written, _USUAL.get(written, written))
-    if re.fullmatch(r"-?\d+", usual):
+    if usual.removeprefix("-").isdecimal():
         raise ValueError(f'the emotion "{usual}" is a number. Name each one, as in --emotion {usual}={NEUTRAL}.')
     if not any(character.isalnum() for character in usual) and (usual.isascii() or usual in "–—"):
         return None
     return source.emotions.get(usual, usual) or None
+
+
+@lru_cache
+def _plain(label: str) -> str:
+    return re.sub(r"^(\w+)\.$", r"\1", unicodedata.normalize("NFKC", label).lower())
 
 
 def has_causes(name: str | None) -> bool:

@@ -73,9 +73,10 @@ def parse(source: Source, items: Any, texts: Mapping[str, Mapping[str, str]] | N
 
 
 def _id(item: Any, key: str) -> str:
-    if not isinstance(item, dict) or not identifier(item.get(key)):
+    name = identifier(item.get(key)) if isinstance(item, dict) else ""
+    if not name:
         raise ValueError(f'expected an object with "{key}".')
-    return identifier(item[key])
+    return name
 
 
 def _list(item: dict[str, Any], key: str) -> list[Any]:

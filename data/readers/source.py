@@ -191,9 +191,11 @@ def visible(text: str) -> str:
 
 def clean(value: object) -> str:
     """A cell as text: repaired, with single spaces. Raises ValueError, as the parsers of all values do."""
-    if isinstance(value, dict | list):
+    if value is None:
+        return ""
+    if isinstance(value, (dict, list)):
         raise ValueError(f"expected text, found a JSON {'list' if isinstance(value, list) else 'object'}.")
-    text = "" if value is None else str(value)
+    text = str(value)
     if len(text) > MAX_UTTERANCE_CHARACTERS:
         raise ValueError(
             f"{len(text):,} characters are over the limit of {MAX_UTTERANCE_CHARACTERS:,}. "

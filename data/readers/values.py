@@ -11,19 +11,26 @@ from emocause.data.readers.source import clean
 NO_SPAN = (0, 0)
 _EDGES = string.punctuation + string.whitespace
 _MAX_ID = 500  # characters
+_TIME = re.compile(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
+_TIMECODE = re.compile(r"(\d\d)[:;](\d\d)[:;](\d\d)[:;](\d\d)")
 _FRAMES_PER_SECOND = 30  # a timecode does not state its rate. At 24 or 25, this is under 0.2 s out.
 _SLOWEST_WORD = 20  # seconds. Speech takes about 0.4 s a word, which is 400 in milliseconds.
 
 
 def identifier(value: object) -> str:
     """Spreadsheets and pandas write the id 3 as 3.0."""
-    return re.sub(r"^(\d+)\.0$", r"\1", clean(value))
+    text = clean(value)
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def leading_id(text: str, known: Container[str]) -> str | None:
     """The longest known id that `text` starts with, up to an underscore or its end."""
-    ends = [found.start() for found in re.finditer("_|$", text[:_MAX_ID])]
-    return next((text[:end] for end in reversed(ends) if text[:end] in known), None)
+    start, has_more = text[:_MAX_ID], "_"
+    while has_more:
+        if start in known:
+            return start
+        start, has_more, _ = start.rpartition("_")
+    return None
 
 
 def objects(item: Any, key: str) -> list[dict[str, Any]]:
@@ -39,10 +46,10 @@ def seconds(value: object) -> float | None:
     text = clean(value)
     if not text:
         return None
-    if timecode := re.fullmatch(r"(\d\d)[:;](\d\d)[:;](\d\d)[:;](\d\d)", text):
+    if timecode := _TIMECODE.fullmatch(text):
         hours, minutes, whole, frames = map(int, timecode.groups())
         return round(3600 * hours + 60 * minutes + whole + min(frames / _FRAMES_PER_SECOND, 0.99), 6)
-    if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", text):
+    if not _TIME.fullmatch(text):
         raise ValueError(f'"{text}" is not a time. Write seconds (12.5) or hours:minutes:seconds (0:00:12.5).')
     parts = reversed(text.replace(",", ".").split(":"))
     return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 6)
