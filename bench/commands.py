@@ -43,7 +43,7 @@ def _add_random_media_stores(path: Path) -> None:
         import_features(path, path.with_name("noise.npy"), name=modality, modality=modality)
 
 
-def _write_splits(conversations: Sequence[Conversation], folder: Path) -> Path:
+def write_splits(conversations: Sequence[Conversation], folder: Path) -> Path:
     folder.mkdir()
     for split in splits(conversations):
         members = [c for c in conversations if c.split == split]
@@ -54,7 +54,7 @@ def _write_splits(conversations: Sequence[Conversation], folder: Path) -> Path:
 def tuning(conversations: Sequence[Conversation]) -> list[list[str]]:
     """One epoch on an eighth of train."""
     with tempfile.TemporaryDirectory() as folder:
-        corpus, index = _write_splits(conversations[::8], Path(folder, "corpus")), Path(folder, "features.h5")
+        corpus, index = write_splits(conversations[::8], Path(folder, "corpus")), Path(folder, "features.h5")
         run("", "extract-features", corpus, "-o", index, "--prepare")
         options = [index, "--encoder", "FacebookAI/roberta-large", "--epochs", 1, "-o"]
         return [
@@ -65,7 +65,7 @@ def tuning(conversations: Sequence[Conversation]) -> list[list[str]]:
 
 def training(conversations: Sequence[Conversation]) -> list[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
-        corpus = _write_splits(conversations, Path(folder, "corpus"))
+        corpus = write_splits(conversations, Path(folder, "corpus"))
         index, options = Path(folder, "features.h5"), ["-o", Path(folder, "model")]
         lines = [run("extract-features, ECF's text", "extract-features", corpus, "-o", index)]
         lines.append(run("the same again, with nothing to do", "extract-features", corpus, "-o", index))

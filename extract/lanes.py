@@ -27,6 +27,7 @@ class Lanes:
             self.count = max(1, min(self._threads, _MAX_CPU_LANES, batches))
         else:
             self.count = 2 * len(runtimes) if runtimes[0].device.type == "cuda" else 1
+        self._needs_no_thread = runtimes[0].device.type == "cpu" and batches <= 1
         self._pool = ThreadPoolExecutor(self.count)
         self._streams: dict[tuple[int, torch.device], torch.cuda.Stream] = {}
 
@@ -43,6 +44,10 @@ class Lanes:
     def submit(self, runtime: Runtime, work: Callable[..., T], *arguments: Any) -> Future[T]:
         if runtime.device.type == "cuda":
             return self._pool.submit(self._on_its_own_stream, runtime.device, work, *arguments)
+        if self._needs_no_thread:  # a thread has a heap of its own, and cannot reuse what loading the model freed
+            done: Future[T] = Future()
+            done.set_result(work(*arguments))
+            return done
         return self._pool.submit(work, *arguments)
 
     def _on_its_own_stream(self, device: torch.device, work: Callable[..., T], *arguments: Any) -> T:

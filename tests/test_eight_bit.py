@@ -9,8 +9,9 @@ from support import SAMPLE, refusal
 from torch.nn import functional as F
 
 from emocause.extract.catalogue import encoder_for, make_recipe
-from emocause.extract.encoders.fast import blocks
-from emocause.extract.encoders.fast.eight_bit import EightBit, softmax_in_place
+from emocause.extract.encoders.fast import blocks, row_threads
+from emocause.extract.encoders.fast.compiled_attention import attend_short, softmax_in_place
+from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
 from emocause.runtime.devices import Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
@@ -53,6 +54,18 @@ def test_a_row_depends_on_no_other_and_one_that_is_not_finite_stays_so():
     assert not found[2:4].isfinite().all(1).any()
 
 
+def test_what_a_pictures_patches_share_and_its_class_token_lose_nothing():
+    x, weight, bias = layer_with_outliers()
+    pictures = x.view(2, 25, -1) + 50 * torch.randn(2, 1, 384)
+    pictures[:, 0] *= -1
+    layer = CentredEightBit(weight, bias, OFFERED, gelu=False, tokens=25)
+    found, plain = (each(pictures.flatten(0, 1)).view(2, 25, -1) for each in (layer, EightBit(weight, bias)))
+    exact = F.linear(pictures, weight, bias)
+    assert (found - exact).norm() < (plain - exact).norm() / 10
+    assert torch.allclose(found[:, 0], exact[:, 0], atol=1e-3)
+    assert torch.allclose(layer(pictures[1]), found[1], atol=1e-3)
+
+
 def test_it_is_the_default_only_where_it_was_measured_and_works(tiny, monkeypatch):
     known, unknown = (encoder_for(make_recipe("text", str(n))) for n in ("FacebookAI/roberta-base", tiny("roberta")))
     assert [encoder.runtime_for(OFFERED).precision for encoder in (known, unknown)] == ["int8", "fp32"]
@@ -65,7 +78,7 @@ def test_threads_share_the_rows_without_changing_them(monkeypatch):
     x, weight, bias = layer_with_outliers()
     expected = EightBit(weight, bias, gelu=True)(x)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    monkeypatch.setattr(f"{EightBit.__module__}._WORTH_A_THREAD", 1)
+    monkeypatch.setattr(row_threads, "_WORTH_A_THREAD", 1)
     assert torch.equal(EightBit(weight, bias, gelu=True)(x), expected)
 
 
@@ -75,3 +88,11 @@ def test_softmax_is_as_close_as_bf16_allows(spread, offset):
     scores = (torch.randn(2, 3, 70, 131) * spread + offset).bfloat16()
     exact = scores.double().softmax(-1)
     assert torch.allclose(softmax_in_place(scores).double(), exact, rtol=0.006, atol=1e-30)
+
+
+@pytest.mark.parametrize(("length", "spread"), [(1, 1), (13, 1), (32, 30)])
+def test_attention_over_short_sequences_is_torchs(length, spread):
+    torch.manual_seed(0)
+    qkv = torch.randn(3, length, 3, 2, 64) * spread
+    exact = F.scaled_dot_product_attention(*qkv.double().permute(2, 0, 3, 1, 4)).transpose(1, 2)
+    assert torch.allclose(attend_short(qkv).double(), exact, atol=2e-3 * spread)

@@ -40,12 +40,21 @@ class ByLength:
         spare = len(x) - sum(sizes)
         outputs = []
         for (count, length), part, inputs in zip(self._groups, qkv.split([*sizes, spare]), x.split([*sizes, spare])):
-            q, k, v = part.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
-            added = bias(inputs.view(count, length, -1)).to(q.dtype) if bias else None
-            in_bf16 = (self._dtype if length >= _WORTH_HALVING else q.dtype) == torch.bfloat16
-            attend = self._two_products if in_bf16 and length <= _PLAIN_ATTENTION else F.scaled_dot_product_attention
-            outputs.append(attend(q, k, v, added).transpose(1, 2).reshape(count * length, -1))
+            added = bias(inputs.view(count, length, -1)).to(qkv.dtype) if bias else None
+            outputs.append(self._attend(part.view(count, length, 3, heads, -1), added).reshape(count * length, -1))
         return torch.cat([*outputs, qkv.new_zeros(spare, x.shape[1])])
+
+    def _attend(self, qkv: Tensor, bias: Tensor | None) -> Tensor:
+        """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
+        if self._has_numba and bias is None and not qkv.requires_grad:
+            from emocause.extract.encoders.fast.compiled_attention import attend_short, is_short
+
+            if is_short(qkv):
+                return attend_short(qkv)
+        length, (q, k, v) = qkv.shape[1], qkv.permute(2, 0, 3, 1, 4)
+        in_bf16 = (self._dtype if length >= _WORTH_HALVING else qkv.dtype) == torch.bfloat16
+        attend = self._two_products if in_bf16 and length <= _PLAIN_ATTENTION else F.scaled_dot_product_attention
+        return attend(q, k, v, bias).transpose(1, 2)
 
     def _two_products(self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
         """[sequences, heads, length, head width]. In bf16 on a CPU, they beat the fused kernel."""
@@ -57,7 +66,7 @@ class ByLength:
     def _softmax(self, scores: Tensor) -> Tensor:
         if scores.requires_grad or not self._has_numba:
             return scores.softmax(-1)
-        from emocause.extract.encoders.fast.eight_bit import softmax_in_place
+        from emocause.extract.encoders.fast.compiled_attention import softmax_in_place
 
         return softmax_in_place(scores.contiguous())
 

@@ -44,21 +44,21 @@ class Block:
         return self.out(attention(self.qkv(x), self.heads, x, self.bias))
 
 
-def linear(linears: Sequence[Weights], runtime: Runtime, gelu: bool = False, scale: Tensor | None = None) -> Layer:
-    """Several of a block's layers side by side, their output multiplied by `scale`."""
-    weight, bias = side_by_side(linears)
-    if scale is not None:
-        weight, bias = weight.float() * scale[:, None], bias.float() * scale
-    return frozen(weight, bias, runtime, gelu)
+def linear(linears: Sequence[Weights], runtime: Runtime, gelu: bool = False) -> Layer:
+    """Several of a block's layers side by side."""
+    return frozen(*side_by_side(linears), runtime, gelu)
 
 
-def frozen(weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool = False) -> Layer:
+def frozen(weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool = False, picture_tokens: int = 0) -> Layer:
+    """`picture_tokens` is given where the rows are pictures, each of a class token and its patches."""
     if runtime.precision != "int8":
         return Dense(weight, bias, runtime, gelu)
     if not has_int8():
         raise InputError("This machine's torch or numba cannot multiply in int8. Choose another --precision.")
-    from emocause.extract.encoders.fast.eight_bit import EightBit
+    from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
 
+    if picture_tokens:
+        return CentredEightBit(weight, bias, runtime, gelu, picture_tokens)
     return EightBit(weight, bias, gelu)
 
 

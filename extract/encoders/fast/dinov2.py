@@ -8,12 +8,10 @@ from torch import Tensor, cat
 from torch.nn import functional as F
 
 from emocause.extract.encoders.fast.attention import attention_for
-from emocause.extract.encoders.fast.blocks import Block, linear
-from emocause.extract.encoders.fast.layers import Dense, exact, layer_norm
+from emocause.extract.encoders.fast.blocks import Block, frozen
+from emocause.extract.encoders.fast.layers import Dense, Layer, exact, layer_norm, side_by_side
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
-
-_TOP_IN_FLOATS = 6  # layers; in int8 they would blur what little tells the clips of one still camera apart
 
 
 class Dinov2:
@@ -26,8 +24,9 @@ class Dinov2:
         self._project = Dense(projection["weight"].permute(0, 2, 3, 1).flatten(1), projection["bias"], runtime)
         self._positions = exact(_positions(weights, [side // self._patch for side in size]), runtime)
         layers = [weights.under(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"])]
-        self._blocks = [_block(layer, config, runtime) for layer in layers[:-_TOP_IN_FLOATS]]
-        self._blocks += [_block(layer, config, runtime.in_floats) for layer in layers[-_TOP_IN_FLOATS:]]
+        tokens = self._positions.shape[1]
+        self._blocks = [_block(layer, config, runtime, tokens) for layer in layers[:-1]]
+        self._top = _block(layers[-1], config, runtime.in_floats, tokens)
         self._last_norm = layer_norm(weights.under("layernorm"), config["layer_norm_eps"], runtime)
 
     def __call__(self, pixels: Tensor) -> Tensor:
@@ -38,9 +37,9 @@ class Dinov2:
         x[:, 1:] += self._project(patches.reshape(count * (tokens - 1), -1)).view(count, tokens - 1, -1)
         x = x.flatten(0, 1)
         attention = attention_for([tokens] * count, self._runtime)
-        for block in self._blocks[:-1]:
+        for block in self._blocks:
             x = block(x, attention)
-        return self._last_norm(_class_token_only(self._blocks[-1], x, count))
+        return self._last_norm(_class_token_only(self._top, x, count))
 
 
 def _positions(weights: Weights, grid: Sequence[int]) -> Tensor:
@@ -52,12 +51,18 @@ def _positions(weights: Weights, grid: Sequence[int]) -> Tensor:
     return cat([learned[:, :1] + weights["embeddings.cls_token"], patches], 1)
 
 
-def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime) -> Block:
+def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime, tokens: int) -> Block:
+    def linear(*names: str, gelu: bool = False, scale: str | None = None) -> Layer:
+        weight, bias = side_by_side([layer.under(name) for name in names])
+        if scale:
+            weight, bias = weight.float() * layer[scale][:, None], bias.float() * layer[scale]
+        return frozen(weight, bias, runtime, gelu, tokens)
+
     return Block(
-        linear([layer.under(f"attention.attention.{part}") for part in ("query", "key", "value")], runtime),
-        linear([layer.under("attention.output.dense")], runtime, scale=layer["layer_scale1.lambda1"]),
-        linear([layer.under("mlp.fc1")], runtime, gelu=True),
-        linear([layer.under("mlp.fc2")], runtime, scale=layer["layer_scale2.lambda1"]),
+        linear(*(f"attention.attention.{part}" for part in ("query", "key", "value"))),
+        linear("attention.output.dense", scale="layer_scale1.lambda1"),
+        linear("mlp.fc1", gelu=True),
+        linear("mlp.fc2", scale="layer_scale2.lambda1"),
         layer_norm(layer.under("norm1"), config["layer_norm_eps"], runtime),
         layer_norm(layer.under("norm2"), config["layer_norm_eps"], runtime),
         config["num_attention_heads"],

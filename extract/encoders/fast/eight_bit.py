@@ -9,20 +9,20 @@ are far larger than the rest. So input and weights first pass two steps that lea
 Neither needs sample data, and no row depends on another.
 """
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO, finish, softmax, to_bytes
+from emocause.extract.encoders.fast.layers import Dense
+from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO, finish, to_bytes
+from emocause.extract.encoders.fast.row_threads import by_rows
+from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
 
 _LEAST_SIZE = 0.02  # of a channel's weights, as a share of the mean
-_WORTH_A_THREAD = 500_000  # values
+_PATCH_STRIDE = 7  # any centre gives the same product, so the mean of a few patches will do
 # Of a product: no bias, a scale of 1, no shift, in fp32, and with no activation.
 _AS_IT_COMES: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 
@@ -36,46 +36,53 @@ class EightBit:
             raise InputError(f"int8 needs widths that are multiples of {GROUP}. Choose another --precision.")
         sizes = np.sqrt(np.einsum("oi,oi->i", weights, weights))
         self._gains = np.sqrt(sizes / (sizes.mean() or 1) + np.float32(_LEAST_SIZE))
-        whole, steps = _in_bytes(weights, 1 / self._gains, _pairs_overflow())
+        whole, steps = _in_bytes(weights, *_no_centres(weights), 1 / self._gains, _pairs_overflow())
         self._product = _Product((whole ^ ZERO).view(np.int8), steps)
         self._bias, self._gelu = np.zeros_like(steps) if bias is None else _array(bias), gelu
 
     def __call__(self, x: Tensor) -> Tensor:
-        whole, steps = _in_bytes(_array(x), self._gains)
+        rows = _array(x)
+        return self._around(rows, *_no_centres(rows), self._bias[None])
+
+    def _around(self, rows: np.ndarray, centre_of: np.ndarray, centres: np.ndarray, biases: np.ndarray) -> Tensor:
+        """`biases` are what the layer gives for the `centres`, before any GELU."""
+        whole, steps = _in_bytes(rows, centre_of, centres, self._gains)
         y = self._product(whole)
-        _by_rows(finish, [y.numpy(), steps], self._bias, self._gelu)
+        by_rows(finish, [y.numpy(), centre_of, steps], biases, self._gelu)
         return y
 
 
-def softmax_in_place(scores: Tensor) -> Tensor:
-    """Of bf16 scores, over the last axis, two to three times as fast as torch's own."""
-    _by_rows(softmax, [scores.view(torch.uint16).view(-1, scores.shape[-1]).numpy()])
-    return scores
+class CentredEightBit(EightBit):
+    """For pictures of `tokens` rows each, the class token first.
+
+    The class token and the mean of the patches are multiplied in floats, and only the patches' differences from that
+    mean in 8 bits. Plain 8 bits would blur what little tells the clips of one still camera apart.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool, tokens: int) -> None:
+        super().__init__(weight, None, gelu)
+        self._in_floats, self._tokens = Dense(weight, bias, runtime), tokens
+
+    def __call__(self, x: Tensor) -> Tensor:
+        pictures = x.unflatten(0, (-1, self._tokens))
+        means = pictures[:, 1::_PATCH_STRIDE].mean(1)
+        centres = torch.cat([means, pictures[:, 0]])
+        centre_of = np.arange(len(pictures)).repeat(self._tokens)
+        centre_of[:: self._tokens] += len(pictures)
+        return self._around(_array(x), centre_of, _array(centres), _array(self._in_floats(centres)))
 
 
-def _in_bytes(rows: np.ndarray, gains: np.ndarray, in_pairs: bool = False) -> tuple[np.ndarray, np.ndarray]:
+def _no_centres(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's centre, and the centres: just one, at zero."""
+    return np.zeros(len(rows), np.int64), np.zeros((1, rows.shape[1]), np.float32)
+
+
+def _in_bytes(
+    rows: np.ndarray, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray, in_pairs: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     whole, steps = np.empty(rows.shape, np.uint8), np.empty(len(rows), np.float32)
-    _by_rows(to_bytes, [rows, whole, steps], gains, in_pairs)
+    by_rows(to_bytes, [rows, centre_of, whole, steps], centres, gains, in_pairs)
     return whole, steps
-
-
-def _by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared: object) -> None:
-    """Shares the arrays' rows among as many threads as torch has here, if there are enough of them."""
-    threads = min(torch.get_num_threads(), arrays[0].size // _WORTH_A_THREAD)
-    if threads < 2:
-        kernel(*arrays, *shared)
-        return
-    first, *others = zip(*(np.array_split(array, threads) for array in arrays))
-    running = [_helpers(os.getpid()).submit(kernel, *part, *shared) for part in others]
-    kernel(*first, *shared)
-    for part in running:
-        part.result()
-
-
-@cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """Each process has its own, since threads do not outlive a fork."""
-    return ThreadPoolExecutor()
 
 
 def _array(tensor: Tensor) -> np.ndarray:

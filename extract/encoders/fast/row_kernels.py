@@ -17,9 +17,6 @@ _POINTS = _EDGE * np.cos(np.linspace(0, np.pi / 2, 64, endpoint=False))
 _NORMAL = [math.erf(x / math.sqrt(2)) / 2 / x for x in _POINTS]
 _POLYNOMIAL = tuple(np.polyfit(_POINTS**2, _NORMAL, 6, w=_POINTS).astype(float32))
 
-_POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32(1)  # from 0 to 1, good to 0.0002
-_EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
-
 _compiled = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 
@@ -37,17 +34,25 @@ def _mix(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @_compiled
-def to_bytes(rows: np.ndarray, whole: np.ndarray, steps: np.ndarray, gains: np.ndarray, in_pairs: bool) -> None:
-    """Fills `whole` with each row times `gains`, rotated, as ZERO plus a number of that row's `steps`.
+def to_bytes(
+    rows: np.ndarray,
+    centre_of: np.ndarray,
+    whole: np.ndarray,
+    steps: np.ndarray,
+    centres: np.ndarray,
+    gains: np.ndarray,
+    in_pairs: bool,
+) -> None:
+    """Fills `whole` with each row less its centre, times `gains`, rotated, as ZERO plus a number of that row's `steps`.
 
     With `in_pairs`, the sum of each two neighbours is kept within LARGEST too.
     """
     count, width = rows.shape
     spare, mixed = np.empty(width, float32), np.empty(width, float32)
     for number in range(count):
-        row, out = rows[number], whole[number]
+        row, centre, out = rows[number], centres[centre_of[number]], whole[number]
         for at in range(width):
-            spare[at] = row[at] * gains[at]
+            spare[at] = (row[at] - centre[at]) * gains[at]
         _mix(spare, mixed)
         _mix(mixed, spare)
         _mix(spare, mixed)
@@ -72,10 +77,10 @@ def _largest(row: np.ndarray) -> float32:
 
 
 @_compiled
-def finish(rows: np.ndarray, steps: np.ndarray, bias: np.ndarray, gelu: bool) -> None:
-    """In place, each row times its step, plus the bias, and perhaps through GELU."""
+def finish(rows: np.ndarray, centre_of: np.ndarray, steps: np.ndarray, biases: np.ndarray, gelu: bool) -> None:
+    """In place, each row times its step, plus its centre's bias, and perhaps through GELU."""
     for number in range(len(rows)):
-        row, step = rows[number], steps[number]
+        row, step, bias = rows[number], steps[number], biases[centre_of[number]]
         for at in range(len(row)):
             x = row[at] * step + bias[at]
             row[at] = _gelu(x) if gelu else x
@@ -87,29 +92,3 @@ def _gelu(x: float32) -> float32:
     for coefficient in _POLYNOMIAL:
         series = series * (x * x) + coefficient
     return float32(0) if x < -_EDGE else x if x > _EDGE else x * (float32(0.5) + x * series)
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
-def softmax(rows: np.ndarray) -> None:
-    """In place, on the bits of bf16 numbers, which are the upper half of a float's."""
-    powers = np.empty(rows.shape[1], float32)
-    for number in range(len(rows)):
-        row, largest, total = rows[number], np.int32(-(2**31)), float32(0)
-        for at in range(len(row)):
-            powers[at] = np.uint32(np.uint32(row[at]) << 16).view(float32) * float32(1 / math.log(2))
-            largest = max(largest, np.int32(powers[at]))
-        for at in range(len(row)):
-            powers[at] = _two_to_the(powers[at] - float32(largest))
-            total += powers[at]
-        share = float32(1) / total
-        for at in range(len(row)):
-            row[at] = np.uint32(float32(powers[at] * share).view(np.uint32) + np.uint32(0x8000)) >> 16
-
-
-@_compiled
-def _two_to_the(x: float32) -> float32:
-    biased = max(x + float32(_EXPONENT_BIAS), float32(1))
-    whole, series = np.int32(biased), float32(0)
-    for coefficient in _POWER_OF_TWO:
-        series = series * (biased - float32(whole)) + coefficient
-    return np.int32(whole << _FRACTION_BITS).view(float32) * series
