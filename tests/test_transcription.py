@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -191,3 +192,18 @@ def test_speech_without_punctuation_is_cut_to_a_bounded_length():
     found = grouped(*[f" w{at}" for at in range(100)])
     assert " ".join(found).split() == [f"w{at}" for at in range(100)]
     assert all(LONGEST / 2 <= len(text.split()) <= LONGEST for text in found)
+
+
+@needs("espeak-ng")
+def test_a_window_is_encoded_once_and_the_model_is_freed(monkeypatch):
+    from transformers.models.whisper.modeling_whisper import WhisperEncoder
+
+    encoders, forward = [], WhisperEncoder.forward
+
+    def counted(self, *arguments, **options):
+        encoders.append(weakref.ref(self))
+        return forward(self, *arguments, **options)
+
+    monkeypatch.setattr(WhisperEncoder, "forward", counted)
+    assert cues(write_sound("a.wav", spoken("I am very angry.")))
+    assert [encoder() for encoder in encoders] == [None]

@@ -1,8 +1,9 @@
 """A recording to timed sentences: find the speech, tell the voices apart, and give each to Whisper."""
 
+import gc
 import heapq
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from emocause.data.storage.preprocessing import SAMPLE_RATE
@@ -21,12 +22,8 @@ def transcribe(recording: Path, model: str, device: str) -> list[Sentence]:
     """In order of time. No model is fetched for a recording in which nobody speaks."""
     runtime = runtimes(device)[0]
     heard = _voices_in(recording)
-    found: list[Sentence] = []
-    if heard:
-        whisper = Transcriber(model, runtime)
-        # The voice with most to say goes first, since it is the better guide to the language.
-        for voice in sorted(heard, key=lambda voice: -voice.samples):
-            found += sentences(_words(recording, voice, whisper), voice.speaker)
+    found = _sentences(recording, heard, Transcriber(model, runtime)) if heard else []
+    gc.collect()  # the model lies in a cycle, and a folder of recordings would pile up one for each
     if not found:
         raise InputError(
             f"{recording}: no speech was heard in it, only silence, noise or music. "
@@ -44,6 +41,14 @@ def _voices_in(recording: Path) -> list[Voice]:
         raise InputError(
             f"{recording} cannot be transcribed ({reason_for(fault)}). Copy or export the recording again."
         ) from None
+
+
+def _sentences(recording: Path, heard: Sequence[Voice], whisper: Transcriber) -> list[Sentence]:
+    """The voice with most to say goes first, since it is the better guide to the language."""
+    found = []
+    for voice in sorted(heard, key=lambda voice: -voice.samples):
+        found += sentences(_words(recording, voice, whisper), voice.speaker)
+    return found
 
 
 def _words(recording: Path, voice: Voice, whisper: Transcriber) -> list[Word]:

@@ -1,5 +1,6 @@
 """Whisper (Radford et al., 2022) through the long-form decoding of transformers: samples to timed words."""
 
+import copy
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -45,7 +46,7 @@ class Transcriber:
                 "Copy that file from the Whisper model that it was tuned from."
             )
         self._model = model.to(runtime.device, runtime.dtype)
-        self._model.get_encoder().register_forward_pre_hook(_without_attentions, with_kwargs=True)
+        _spare_work(self._model.get_encoder())
         self._language: str | None = None
 
     @torch.inference_mode()
@@ -109,6 +110,22 @@ class Transcriber:
         return pieces
 
 
-def _without_attentions(_: object, arguments: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """Timing words needs the decoder's attention. transformers would keep the encoder's too: 0.6 GB for each 30 s."""
-    return arguments, options | {"output_attentions": False}
+def _spare_work(encoder: Any) -> None:
+    """Keep transformers from doing with the encoder what only the decoder needs.
+
+    To time words it turns the whole model to a slow attention, and keeps its weights: 0.6 GB for each 30 s. It also
+    encodes a window anew to tell its language, and again to tell whether it holds speech.
+    """
+    own_config, forward = copy.deepcopy(encoder.config), encoder.forward
+    for module in encoder.modules():
+        if hasattr(module, "config"):
+            module.config = own_config
+    last_features, last_states = None, None
+
+    def once_for_each_window(input_features: torch.Tensor, **_: object) -> Any:
+        nonlocal last_features, last_states
+        if last_features is None or not torch.equal(input_features, last_features):
+            last_features, last_states = input_features, forward(input_features, output_attentions=False)
+        return copy.copy(last_states)
+
+    encoder.forward = once_for_each_window
