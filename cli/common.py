@@ -1,5 +1,7 @@
 """What every command shares: options, logging, and turning trouble into one message and an exit code."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -49,6 +51,7 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         take_over()
+        atexit.register(gc.freeze)  # or Python searches all of torch for garbage on its way out
         _log_to_stderr()
         before = signal.signal(signal.SIGTERM, _stop)
         try:
