@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bench import commands, delivery, interfaces
+from bench import commands, delivery, interfaces, speech
 from bench.extraction import HEADER, Case, compare, compare_decoding
 from bench.inputs import long_recording, meld_like_clips, typical_lengths
 from bench.measure import apart, busy_core, matrix_rate
@@ -16,7 +16,8 @@ from emocause.eval.tables import table
 from emocause.extract.catalogue import DEFAULTS, make_recipe
 
 ENCODERS = ("text", "wavlm", "whisper", "mvitv2", "dinov2")
-CASES = (*ENCODERS, "decoding", "delivery", "training", "tuning", "width", "tenfold", "episode", "interfaces")
+COMMANDS = ("training", "tuning", "width", "tenfold")
+CASES = (*ENCODERS, "decoding", "delivery", "speech", "interfaces", *COMMANDS, "episode")
 RIVALS = ("plain loop", "OpenVINO", "ONNX Runtime", "torch.compile")
 TEXT_RIVALS = (*RIVALS, "CTranslate2", "CTranslate2, int8", "sentence-transformers")
 AS_A_LAPTOP = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
@@ -73,10 +74,12 @@ def main(only: tuple[str, ...], corpus: Path, footage: Path, rivals: tuple[str, 
         print(table(HEADER, compared), flush=True)
     if "delivery" in chosen:
         print(table(delivery.HEADER, delivery.delivery()), flush=True)
+    if "speech" in chosen:
+        print(table(speech.HEADER, speech.speech()), flush=True)
     if "interfaces" in chosen:
         print(table(interfaces.HEADER, interfaces.interfaces(conversations)), flush=True)
     whole = []
-    for name in ("training", "tuning", "width", "tenfold"):
+    for name in COMMANDS:
         if name in chosen:
             whole += getattr(commands, name)(conversations)
     if "episode" in chosen:
