@@ -14,6 +14,7 @@ import numpy as np
 
 from bench.extraction import HEADER, TOLERANCE, Case, compare, worst_cosine
 from bench.inputs import meld_like_clips
+from bench.measure import apart
 from bench.random_models import random_checkpoint
 from emocause.cli.demo import SAMPLE
 from emocause.data.corpus import rows
@@ -100,8 +101,8 @@ def timings(models: Mapping[str, str], device: str, count: int) -> list[list[str
 @click.option("--clips", type=click.IntRange(0), default=2000, help="To time. 0 only checks.")
 def main(device: str, conversations: int, clips: int) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
-    models = {modality: str(random_checkpoint(kind, SCRATCH).absolute()) for modality, kind in KINDS.items()}
-    checked = check_commands(models, device, conversations)
+    models = {modality: str(apart(random_checkpoint, kind, SCRATCH).absolute()) for modality, kind in KINDS.items()}
+    checked = apart(check_commands, models, device, conversations)  # or its peak would pass on to the timings
     click.echo(table(["against the CPU", "differs by", ""], checked))
     if clips:
         click.echo(table(HEADER, timings(models, device, clips)))
