@@ -25,12 +25,12 @@ def identifier(value: object) -> str:
 
 def leading_id(text: str, known: Container[str]) -> str | None:
     """The longest known id that `text` starts with, up to an underscore or its end."""
-    start, has_more = text[:_MAX_ID], "_"
-    while has_more:
-        if start in known:
-            return start
-        start, has_more, _ = start.rpartition("_")
-    return None
+    start = text[:_MAX_ID]
+    while start not in known:
+        if "_" not in start:
+            return None
+        start = start.rpartition("_")[0]
+    return start
 
 
 def objects(item: Any, key: str) -> list[dict[str, Any]]:
