@@ -1,7 +1,6 @@
 """What every command shares: options, logging, and turning trouble into one message and an exit code."""
 
 import atexit
-import gc
 import logging
 import os
 import signal
@@ -14,7 +13,7 @@ import click
 
 from emocause.data.spelling import SPELLINGS
 from emocause.runtime.errors import InputError, printable
-from emocause.runtime.process import take_over
+from emocause.runtime.process import skip_last_collection, take_over
 from emocause.train import systems
 
 PATH = click.Path(path_type=Path)
@@ -51,7 +50,7 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         take_over()
-        atexit.register(gc.freeze)  # or Python searches all of torch for garbage on its way out
+        atexit.register(skip_last_collection)
         _log_to_stderr()
         before = signal.signal(signal.SIGTERM, _stop)
         try:

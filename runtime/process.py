@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 from pathlib import Path
 
 _taken_over = False
@@ -23,6 +24,12 @@ def take_over() -> None:
 
 def is_taken_over() -> bool:
     return _taken_over
+
+
+def skip_last_collection() -> None:
+    """For a command's exit, at which Python would search all of torch for garbage."""
+    if "triton" not in sys.modules:  # whose bindings print whatever is left as leaks
+        gc.freeze()
 
 
 def _has_the_machine() -> bool:
