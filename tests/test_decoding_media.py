@@ -15,6 +15,7 @@ from emocause.data.corpus import Clip
 from emocause.data.storage.preprocessing import PictureSettings
 from emocause.extract.media import container
 from emocause.extract.media.clips import ClipReader, Undecoded
+from emocause.extract.media.pictures import Scaler
 from emocause.extract.media.suffixes import AUDIO_SUFFIXES, VIDEO_SUFFIXES, is_recording
 
 VIDEO = PictureSettings.whole(160, 160)
@@ -299,3 +300,9 @@ def test_decord_gives_the_same_frames_and_refuses_the_rest():
     assert numbers(frames(write_media("a.mp4", 110), decoder="decord")) == numbers(frames("a.mp4"))
     assert "not an MP4" in frames(write_media("a.ts", 30), decoder="decord").reason
     assert "not H.264" in frames(write_media("b.mp4", 30, codec="libx265"), decoder="decord").reason
+
+
+@pytest.mark.parametrize("size", [(90, 150), (45, 75)])
+def test_a_picture_is_whole_to_its_edges_whether_scaled_or_not(size):
+    frame = av.VideoFrame.from_ndarray(np.full((90, 150, 3), (200, 120, 40), np.uint8)).reformat(format="yuv420p")
+    assert np.allclose(Scaler(PictureSettings.whole(*size))(frame), (200, 120, 40), atol=4)

@@ -38,7 +38,9 @@ class Scaler:
         shown = frame.height, frame.width * self._pixel_aspect
         height, width = self._scaled(*shown[::-1])[::-1] if transposed else self._scaled(*shown)
         flags = self._filter | Interpolation.FULL_CHR_H_INT
-        pixels = "rgb48le" if is_hdr(frame) else "rgb24"
+        # Planes hold the same pixels and are filled twice as fast, but some FFmpegs leave an unscaled one's edge out.
+        eight_bits = "rgb24" if (width, height) == (frame.width, frame.height) else "gbrp"
+        pixels = "rgb48le" if is_hdr(frame) else eight_bits
         picture = self._reformatter.reformat(frame, width, height, pixels, interpolation=flags, threads=1).to_ndarray()
         if is_hdr(frame):
             picture = tone_map(picture, frame)
