@@ -19,7 +19,8 @@ from emocause.runtime.files import digest, replacing
 from emocause.runtime.progress import progress
 from emocause.train.layers import unshared
 
-SAVE_SECONDS = 20.0  # or twenty times as long as saving takes, if that is more
+SAVE_SECONDS = 20.0  # or as many times as long as saving takes, where that is over a second
+_SAVED_A_SECOND = 30e6  # parameters with their optimiser's state, as a guess until a save has been timed
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class _Run:
         ]
         kind = torch.optim.AdamW if stage.schedule.decoupled else torch.optim.Adam
         self._optimiser = kind(groups, weight_decay=stage.schedule.weight_decay, fused=True)
-        self._next_save = time.monotonic() + SAVE_SECONDS
+        self._plan_save(sum(p.numel() for p in self._trained.values()) / _SAVED_A_SECOND)
         self._loss_sum: Tensor | float = 0.0
         self.step = 0
         self.best: dict[str, Tensor] = {}
@@ -151,7 +152,10 @@ class _Run:
         place = json.dumps([self.step, float(self._loss_sum), self.history])
         with replacing(self._path) as temporary:
             save_file(unshared(tensors), temporary, {"place": place})
-        self._next_save = time.monotonic() + max(SAVE_SECONDS, 20 * (time.monotonic() - started))
+        self._plan_save(time.monotonic() - started)
+
+    def _plan_save(self, seconds_to_save: float) -> None:
+        self._next_save = time.monotonic() + SAVE_SECONDS * max(1.0, seconds_to_save)
 
     def _load(self, path: Path) -> None:
         now: dict[str, Tensor] = {}

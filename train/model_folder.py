@@ -64,8 +64,9 @@ def save_model(model: Model, folder: Path, staging: Path, extras: Mapping[str, b
     weights = safetensors.torch.save(halved(model.state_dict()))
     recipes = {name: _with_own_copy(recipe, folder, staging) for name, recipe in model.description.recipes.items()}
     description = asdict(replace(model.description, recipes=recipes))
-    values = {"format_version": FORMAT_VERSION, "weights": _weights_name(weights), **description}
-    files = {_weights_name(weights): weights, **extras, DESCRIPTION: json.dumps(values, indent=1).encode()}
+    weights_name = _weights_name(weights)
+    values = {"format_version": FORMAT_VERSION, "weights": weights_name, **description}
+    files = {weights_name: weights, **extras, DESCRIPTION: json.dumps(values, indent=1).encode()}
     for file, content in files.items():
         write_file(staging / file, content)
     check_destination(folder)
