@@ -10,8 +10,10 @@ from torch.nn import functional as F
 
 from emocause.extract.catalogue import encoder_for, make_recipe
 from emocause.extract.encoders.fast import blocks, row_threads
-from emocause.extract.encoders.fast.compiled_attention import attend_short, softmax_in_place
+from emocause.extract.encoders.fast.compiled_attention import CompiledAttention, softmax_in_place
 from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
+from emocause.extract.encoders.fast.layers import Norm
+from emocause.extract.encoders.fast.outputs import output_of
 from emocause.runtime.devices import Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
@@ -90,9 +92,28 @@ def test_softmax_is_as_close_as_bf16_allows(spread, offset):
     assert torch.allclose(softmax_in_place(scores).double(), exact, rtol=0.006, atol=1e-30)
 
 
-@pytest.mark.parametrize(("length", "spread"), [(1, 1), (13, 1), (32, 30)])
-def test_attention_over_short_sequences_is_torchs(length, spread):
+@pytest.mark.parametrize(("dtype", "spread", "error"), [("fp32", 1, 2e-3), ("fp32", 30, 0.06), ("bf16", 1, 0.02)])
+def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error):
     torch.manual_seed(0)
-    qkv = torch.randn(3, length, 3, 2, 64) * spread
-    exact = F.scaled_dot_product_attention(*qkv.double().permute(2, 0, 3, 1, 4)).transpose(1, 2)
-    assert torch.allclose(attend_short(qkv).double(), exact, atol=2e-3 * spread)
+    lengths = [1, 13, 13, 32, 40, 70, 70, 131, 520]
+    qkv = torch.randn(sum(lengths) + 5, 3, 2, 64) * spread
+    qkv[:, 1] += 20 * (dtype == "bf16")  # what the keys share would swamp scores in bf16
+    attention = CompiledAttention(lengths, Runtime(torch.device("cpu"), dtype))
+    *found, spare = attention(qkv.flatten(1), 2, qkv[:, 0].flatten(1), None).split([*lengths, 5])
+    for attended, part in zip(found, qkv.double().split([*lengths, 5])):
+        exact = F.scaled_dot_product_attention(*part.permute(1, 2, 0, 3)).transpose(0, 1).flatten(1)
+        assert torch.allclose(attended.double(), exact, atol=error)
+    assert not spare.any()
+
+
+@pytest.mark.parametrize("tokens", [0, 25])
+def test_steps_that_share_a_pass_give_what_they_give_apart(tokens):
+    x, weight, bias = layer_with_outliers()
+    runtime, norm = Runtime(torch.device("cpu"), "int8"), Norm(torch.randn(384), torch.randn(384), 0.5)
+    up = blocks.frozen(weight, bias, runtime, gelu=True, picture_tokens=tokens)
+    down = blocks.frozen(torch.randn(384, 128), torch.randn(384), runtime, picture_tokens=tokens)
+    apart = x + down(up(x))
+    total, normed = output_of(down, x, before=up).plus_and_normed(x, norm)
+    assert torch.allclose(total, apart, atol=1e-3)
+    assert torch.allclose(normed, norm(apart), atol=1e-3)
+    assert torch.allclose(output_of(down, x, before=up).plus(x), apart, atol=1e-3)

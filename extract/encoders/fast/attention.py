@@ -24,51 +24,45 @@ class Attention(Protocol):
         ...
 
 
-def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
-    return ByLength(lengths, runtime) if runtime.device.type == "cpu" else InOneCall(lengths, runtime.device)
-
-
 class ByLength:
     """Neighbouring sequences of equal length attend as one batch. A CPU then spends nothing on padding."""
 
     def __init__(self, lengths: Sequence[int], runtime: Runtime) -> None:
-        self._dtype, self._has_numba = runtime.dtype, runtime.precision == "int8"
+        self._dtype = runtime.dtype
         self._groups = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
+        self._rows = sum(lengths)
 
     def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
-        sizes = [count * length for count, length in self._groups]
-        spare = len(x) - sum(sizes)
         outputs = []
-        for (count, length), part, inputs in zip(self._groups, qkv.split([*sizes, spare]), x.split([*sizes, spare])):
-            added = bias(inputs.view(count, length, -1)).to(qkv.dtype) if bias else None
-            outputs.append(self._attend(part.view(count, length, 3, heads, -1), added).reshape(count * length, -1))
-        return torch.cat([*outputs, qkv.new_zeros(spare, x.shape[1])])
+        for part, inputs in zip(self._by_group(qkv), self._by_group(x)):
+            added = bias(inputs).to(qkv.dtype) if bias else None
+            outputs.append(self._attend(part.unflatten(2, (3, heads, -1)), added).reshape(-1, x.shape[1]))
+        return torch.cat([*outputs, qkv.new_zeros(len(x) - self._rows, x.shape[1])])
+
+    def _by_group(self, x: Tensor) -> list[Tensor]:
+        """[rows, ...] -> [sequences, length, ...] for each group."""
+        parts = x.split([*(count * length for count, length in self._groups), len(x) - self._rows])
+        return [part.unflatten(0, group) for part, group in zip(parts, self._groups)]
 
     def _attend(self, qkv: Tensor, bias: Tensor | None) -> Tensor:
         """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
-        if self._has_numba and bias is None and not qkv.requires_grad:
-            from emocause.extract.encoders.fast.compiled_attention import attend_short, is_short
-
-            if is_short(qkv):
-                return attend_short(qkv)
-        length, (q, k, v) = qkv.shape[1], qkv.permute(2, 0, 3, 1, 4)
-        in_bf16 = (self._dtype if length >= _WORTH_HALVING else qkv.dtype) == torch.bfloat16
-        attend = self._two_products if in_bf16 and length <= _PLAIN_ATTENTION else F.scaled_dot_product_attention
+        q, k, v = qkv.permute(2, 0, 3, 1, 4)
+        attend = _two_products if self._suits_two_products(qkv) else F.scaled_dot_product_attention
         return attend(q, k, v, bias).transpose(1, 2)
 
-    def _two_products(self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-        """[sequences, heads, length, head width]. In bf16 on a CPU, they beat the fused kernel."""
-        # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
-        q, k, v = (_in_bf16(x) for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
-        scores = q @ k.mT
-        return self._softmax(scores if bias is None else scores + bias.bfloat16()) @ v
+    def _suits_two_products(self, qkv: Tensor) -> bool:
+        """In bf16 on a CPU, they beat the fused kernel."""
+        length = qkv.shape[1]
+        in_bf16 = (self._dtype if length >= _WORTH_HALVING else qkv.dtype) == torch.bfloat16
+        return in_bf16 and length <= _PLAIN_ATTENTION
 
-    def _softmax(self, scores: Tensor) -> Tensor:
-        if scores.requires_grad or not self._has_numba:
-            return scores.softmax(-1)
-        from emocause.extract.encoders.fast.compiled_attention import softmax_in_place
 
-        return softmax_in_place(scores.contiguous())
+def _two_products(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+    """[sequences, heads, length, head width]."""
+    # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
+    q, k, v = (_in_bf16(x) for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
+    scores = q @ k.mT
+    return (scores if bias is None else scores + bias.bfloat16()).softmax(-1) @ v
 
 
 def _in_bf16(x: Tensor) -> Tensor:

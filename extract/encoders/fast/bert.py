@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from emocause.extract.encoders.fast.blocks import Block, States, linear, run
-from emocause.extract.encoders.fast.layers import Layer, exact, layer_norm
+from emocause.extract.encoders.fast.layers import Layer, Norm, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
@@ -55,7 +55,7 @@ class Bert:
             replaced = self._replacement(number, role, linears) if self._replacement else None
             return replaced or linear(list(linears.values()), self._runtime, gelu=role == "up")
 
-        def norm(name: str) -> Layer:
+        def norm(name: str) -> Norm:
             return layer_norm(weights.under(f"encoder.layer.{number}.{name}.LayerNorm"), self._eps, self._runtime)
 
         linears = dense("qkv"), dense("out"), dense("up"), dense("down")

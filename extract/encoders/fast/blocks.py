@@ -10,8 +10,9 @@ from functools import cache
 
 from torch import Tensor
 
-from emocause.extract.encoders.fast.attention import Attention, attention_for
-from emocause.extract.encoders.fast.layers import Dense, Layer, side_by_side, whole_steps
+from emocause.extract.encoders.fast.attention import Attention, ByLength, InOneCall
+from emocause.extract.encoders.fast.layers import Dense, Layer, Norm, side_by_side, whole_steps
+from emocause.extract.encoders.fast.outputs import output_of
 from emocause.extract.pretrained.weights import Weights
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
@@ -26,22 +27,22 @@ class Block:
     out: Layer
     up: Layer
     down: Layer
-    attention_norm: Layer
-    forward_norm: Layer
+    attention_norm: Norm
+    forward_norm: Norm
     heads: int
     norm_first: bool
     bias: Layer | None = None  # of the attention's scores
 
     def __call__(self, x: Tensor, attention: Attention) -> Tensor:
         """[tokens, width] -> [tokens, width]."""
+        given = self.attention_norm(x) if self.norm_first else x
+        attended = output_of(self.out, attention(self.qkv(given), self.heads, given, self.bias))
         if self.norm_first:
-            x = x + self._attend(self.attention_norm(x), attention)
-            return x + self.down(self.up(self.forward_norm(x)))
-        x = self.attention_norm(x + self._attend(x, attention))
-        return self.forward_norm(x + self.down(self.up(x)))
-
-    def _attend(self, x: Tensor, attention: Attention) -> Tensor:
-        return self.out(attention(self.qkv(x), self.heads, x, self.bias))
+            x, normed = attended.plus_and_normed(x, self.forward_norm)
+            return output_of(self.down, normed, before=self.up).plus(x)
+        _, x = attended.plus_and_normed(x, self.attention_norm)
+        _, x = output_of(self.down, x, before=self.up).plus_and_normed(x, self.forward_norm)
+        return x
 
 
 def linear(linears: Sequence[Weights], runtime: Runtime, gelu: bool = False) -> Layer:
@@ -60,6 +61,16 @@ def frozen(weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool = F
     if picture_tokens:
         return CentredEightBit(weight, bias, runtime, gelu, picture_tokens)
     return EightBit(weight, bias, gelu)
+
+
+def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
+    if runtime.device.type != "cpu":
+        return InOneCall(lengths, runtime.device)
+    if runtime.precision != "int8":
+        return ByLength(lengths, runtime)
+    from emocause.extract.encoders.fast.compiled_attention import CompiledAttention
+
+    return CompiledAttention(lengths, runtime)
 
 
 @cache

@@ -2,20 +2,47 @@
 
 import math
 
-import numba
 import numpy as np
 import torch
 from numpy import float32
 from torch import Tensor
 
+from emocause.extract.encoders.fast.attention import ByLength
+from emocause.extract.encoders.fast.layers import Layer
+from emocause.extract.encoders.fast.row_kernels import compiled
 from emocause.extract.encoders.fast.row_threads import by_rows
 
 _HEAD_WIDTH = 64  # that of every usual encoder. Known in advance, its loops are unrolled.
 _SHORT = 32  # tokens; past this torch's products win
+_KEY_STRIDE = 7  # any centre gives the same softmax, so the mean of a few keys will do
 _POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32(1)  # from 0 to 1, good to 0.0002
 _EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+
+class CompiledAttention(ByLength):
+    def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
+        if bias or qkv.requires_grad or qkv.dtype != torch.float32 or x.shape[1] != heads * _HEAD_WIDTH:
+            return super().__call__(qkv, heads, x, bias)
+        attended = qkv.new_empty(x.shape)
+        attended[self._rows :] = 0
+        by_head = qkv.unflatten(1, (3, heads, -1)), attended.unflatten(1, (heads, -1))
+        for part, out in zip(*map(self._by_group, by_head)):
+            if part.shape[1] <= _SHORT:
+                by_rows(_attend_short, [part.numpy(), out.numpy()])
+            elif self._suits_two_products(part):
+                out.copy_(_two_products(part))
+            else:
+                out.copy_(self._attend(part, None))
+        return attended
+
+
+def _two_products(qkv: Tensor) -> Tensor:
+    """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
+    count, length, _, heads, _ = qkv.shape
+    parts = qkv.new_empty((3, count, heads, length, _HEAD_WIDTH), dtype=torch.bfloat16)
+    by_rows(_split_heads, [qkv.numpy(), *parts.view(torch.uint16).numpy()])
+    q, k, v = parts
+    return (softmax_in_place(q @ k.mT) @ v).transpose(1, 2)
 
 
 def softmax_in_place(scores: Tensor) -> Tensor:
@@ -24,20 +51,33 @@ def softmax_in_place(scores: Tensor) -> Tensor:
     return scores
 
 
-def is_short(qkv: Tensor) -> bool:
-    """Whether `attend_short` takes it."""
-    return qkv.shape[1] <= _SHORT and qkv.shape[-1] == _HEAD_WIDTH and qkv.dtype == torch.float32
+@compiled
+def _split_heads(qkv: np.ndarray, q: np.ndarray, k: np.ndarray, v: np.ndarray) -> None:
+    """Into bf16, with the queries scaled and the keys centred, as `ByLength` has them."""
+    count, heads, length, _ = q.shape
+    for number in range(count):
+        centre = np.zeros((heads, _HEAD_WIDTH), float32)
+        sample = range(0, length, _KEY_STRIDE)
+        for place, head in np.ndindex(len(sample), heads):
+            for at in range(_HEAD_WIDTH):
+                centre[head, at] += qkv[number, place * _KEY_STRIDE, 1, head, at] / float32(len(sample))
+        for place, head in np.ndindex(length, heads):
+            for at in range(_HEAD_WIDTH):
+                q[number, head, place, at] = _bf16(qkv[number, place, 0, head, at] * float32(_HEAD_WIDTH**-0.5))
+            for at in range(_HEAD_WIDTH):
+                k[number, head, place, at] = _bf16(qkv[number, place, 1, head, at] - centre[head, at])
+            for at in range(_HEAD_WIDTH):
+                v[number, head, place, at] = _bf16(qkv[number, place, 2, head, at])
 
 
-def attend_short(qkv: Tensor) -> Tensor:
-    """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
-    attended = qkv.new_zeros(qkv[:, :, 0].shape)
-    by_rows(_attend, [qkv.numpy(), attended.numpy()])
-    return attended
+@compiled
+def _bf16(x: float32) -> np.uint16:
+    """The bits of the nearest bf16 number, which are the upper half of a float's."""
+    return np.uint16(np.uint32(float32(x).view(np.uint32) + np.uint32(0x8000)) >> 16)
 
 
-@_compiled
-def _attend(qkv: np.ndarray, attended: np.ndarray) -> None:
+@compiled
+def _attend_short(qkv: np.ndarray, attended: np.ndarray) -> None:
     count, length, heads, _ = attended.shape
     scores = np.empty((length, length), float32)
     powers = scores.reshape(-1)
@@ -55,15 +95,16 @@ def _attend(qkv: np.ndarray, attended: np.ndarray) -> None:
             powers[at] = _two_to_the(powers[at] * float32(_HEAD_WIDTH**-0.5 / math.log(2)))
         for query in range(length):
             out, share = attended[number, query, head], float32(1) / scores[query].sum()
+            out[:] = 0
             for key in range(length):
                 v, weight = qkv[number, key, 2, head], scores[query, key] * share
                 for at in range(_HEAD_WIDTH):
                     out[at] += weight * v[at]
 
 
-@_compiled
+@compiled
 def _softmax(rows: np.ndarray) -> None:
-    """In place, on the bits of bf16 numbers, which are the upper half of a float's."""
+    """In place, on the bits of bf16 numbers."""
     powers = np.empty(rows.shape[1], float32)
     for number in range(len(rows)):
         row, largest, total = rows[number], np.int32(-(2**31)), float32(0)
@@ -75,10 +116,10 @@ def _softmax(rows: np.ndarray) -> None:
             total += powers[at]
         share = float32(1) / total
         for at in range(len(row)):
-            row[at] = np.uint32(float32(powers[at] * share).view(np.uint32) + np.uint32(0x8000)) >> 16
+            row[at] = _bf16(powers[at] * share)
 
 
-@_compiled
+@compiled
 def _two_to_the(x: float32) -> float32:
     biased = max(x + float32(_EXPONENT_BIAS), float32(1))
     whole, series = np.int32(biased), float32(0)

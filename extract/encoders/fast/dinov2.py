@@ -4,11 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from torch import Tensor, cat
+from torch import Tensor, cat, einsum
 from torch.nn import functional as F
 
-from emocause.extract.encoders.fast.attention import attention_for
-from emocause.extract.encoders.fast.blocks import Block, frozen
+from emocause.extract.encoders.fast.blocks import Block, attention_for, frozen
 from emocause.extract.encoders.fast.layers import Dense, Layer, exact, layer_norm, side_by_side
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
@@ -26,7 +25,7 @@ class Dinov2:
         layers = [weights.under(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"])]
         tokens = self._positions.shape[1]
         self._blocks = [_block(layer, config, runtime, tokens) for layer in layers[:-1]]
-        self._top = _block(layers[-1], config, runtime.in_floats, tokens)
+        self._top = _TopLayer(layers[-1], config, runtime.in_floats)
         self._last_norm = layer_norm(weights.under("layernorm"), config["layer_norm_eps"], runtime)
 
     def __call__(self, pixels: Tensor) -> Tensor:
@@ -39,7 +38,7 @@ class Dinov2:
         attention = attention_for([tokens] * count, self._runtime)
         for block in self._blocks:
             x = block(x, attention)
-        return self._last_norm(_class_token_only(self._top, x, count))
+        return self._last_norm(self._top(x.unflatten(0, (count, tokens))))
 
 
 def _positions(weights: Weights, grid: Sequence[int]) -> Tensor:
@@ -70,9 +69,27 @@ def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime, tokens: 
     )
 
 
-def _class_token_only(block: Block, x: Tensor, count: int) -> Tensor:
-    """The top layer: the patches' own outputs would be thrown away."""
-    qkv = block.qkv(block.attention_norm(x))
-    q, k, v = qkv.view(count, len(x) // count, 3, block.heads, -1).permute(2, 0, 3, 1, 4)
-    x = x[:: len(x) // count] + block.out(F.scaled_dot_product_attention(q[:, :, :1], k, v).flatten(1))
-    return x + block.down(block.up(block.forward_norm(x)))
+class _TopLayer:
+    """For the class token alone, since the patches' own outputs would be thrown away.
+
+    No patch needs its key or value then: the one query goes back through the keys' weights, and the values' weights
+    come after the weighted mean.
+    """
+
+    def __init__(self, layer: Weights, config: Mapping[str, Any], runtime: Runtime) -> None:
+        self._block, attention = _block(layer, config, runtime, 0), layer.under("attention.attention")
+        self._by_head = self._block.heads, -1
+        self._keys, self._values = (
+            exact(attention[f"{part}.weight"], runtime).unflatten(0, self._by_head) for part in ("key", "value")
+        )
+        self._value_bias = exact(side_by_side([attention.under("value")])[1], runtime)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """[pictures, tokens, width] -> [pictures, width]."""
+        block = self._block
+        normed = block.attention_norm(x)
+        query = block.qkv(normed[:, 0])[:, : x.shape[2]].float().unflatten(1, self._by_head)
+        probes = einsum("phd,hdw->phw", query * query.shape[2] ** -0.5, self._keys)
+        means = (probes @ normed.mT).softmax(2) @ normed
+        x = x[:, 0] + block.out(einsum("phw,hdw->phd", means, self._values).flatten(1) + self._value_bias)
+        return x + block.down(block.up(block.forward_norm(x)))

@@ -9,14 +9,18 @@ are far larger than the rest. So input and weights first pass two steps that lea
 Neither needs sample data, and no row depends on another.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from emocause.extract.encoders.fast.layers import Dense
-from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO, finish, to_bytes
+from emocause.extract.encoders.fast import row_kernels as kernels
+from emocause.extract.encoders.fast.layers import Dense, Norm
+from emocause.extract.encoders.fast.outputs import DeferringLayer, Output
+from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO
 from emocause.extract.encoders.fast.row_threads import by_rows
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
@@ -27,7 +31,50 @@ _PATCH_STRIDE = 7  # any centre gives the same product, so the mean of a few pat
 _AS_IT_COMES: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 
 
-class EightBit:
+@dataclass(frozen=True)
+class Unfinished(Output):
+    """A layer's output, short of its scales, biases and GELU. Whatever reads it adds those in its own pass.
+
+    Each method but `rows_at` uses it up.
+    """
+
+    rows: np.ndarray
+    centre_of: np.ndarray
+    steps: np.ndarray
+    biases: np.ndarray  # what the layer gives for each centre, before any GELU
+    gelu: bool
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def finished(self) -> Tensor:
+        self._run(kernels.finish, [], self.gelu)
+        return torch.from_numpy(self.rows)
+
+    def rows_at(self, numbers: np.ndarray) -> np.ndarray:
+        some = replace(self, rows=self.rows[numbers], centre_of=self.centre_of[numbers], steps=self.steps[numbers])
+        return some.finished().numpy()
+
+    def plus(self, x: Tensor) -> Tensor:
+        """For a layer with no GELU."""
+        self._run(kernels.finish_and_add, [_array(x)])
+        return torch.from_numpy(self.rows)
+
+    def plus_and_normed(self, x: Tensor, norm: Norm) -> tuple[Tensor, Tensor]:
+        normed = np.empty_like(self.rows)
+        self._run(kernels.finish_add_and_norm, [_array(x), normed], _array(norm.gain), _array(norm.shift), norm.eps)
+        return torch.from_numpy(self.rows), torch.from_numpy(normed)
+
+    def in_bytes(self, centres: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        whole, steps = _room_for(self.rows)
+        self._run(kernels.finish_to_bytes, [whole, steps], self.gelu, centres, gains)
+        return whole, steps
+
+    def _run(self, kernel: Callable[..., None], by_row: list[np.ndarray], *shared: object) -> None:
+        by_rows(kernel, [self.rows, self.centre_of, self.steps, *by_row], self.biases, *shared)
+
+
+class EightBit(DeferringLayer):
     """[rows, width] -> [rows, outputs], in fp32."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
@@ -36,20 +83,29 @@ class EightBit:
             raise InputError(f"int8 needs widths that are multiples of {GROUP}. Choose another --precision.")
         sizes = np.sqrt(np.einsum("oi,oi->i", weights, weights))
         self._gains = np.sqrt(sizes / (sizes.mean() or 1) + np.float32(_LEAST_SIZE))
-        whole, steps = _in_bytes(weights, *_no_centres(weights), 1 / self._gains, _pairs_overflow())
+        whole, steps = _in_bytes(weights, *self._no_centres(len(weights)), 1 / self._gains, _pairs_overflow())
         self._product = _Product((whole ^ ZERO).view(np.int8), steps)
         self._bias, self._gelu = np.zeros_like(steps) if bias is None else _array(bias), gelu
 
     def __call__(self, x: Tensor) -> Tensor:
-        rows = _array(x)
-        return self._around(rows, *_no_centres(rows), self._bias[None])
+        return self.start(x).finished()
 
-    def _around(self, rows: np.ndarray, centre_of: np.ndarray, centres: np.ndarray, biases: np.ndarray) -> Tensor:
-        """`biases` are what the layer gives for the `centres`, before any GELU."""
-        whole, steps = _in_bytes(rows, centre_of, centres, self._gains)
-        y = self._product(whole)
-        by_rows(finish, [y.numpy(), centre_of, steps], biases, self._gelu)
-        return y
+    def start(self, x: Tensor | Unfinished) -> Unfinished:
+        given = x if isinstance(x, Unfinished) else _array(x)
+        centre_of, centres, biases = self._centres(given)
+        if isinstance(given, Unfinished):
+            whole, steps = given.in_bytes(centres, self._gains)
+        else:
+            whole, steps = _in_bytes(given, centre_of, centres, self._gains)
+        return Unfinished(self._product(whole).numpy(), centre_of, steps, biases, self._gelu)
+
+    def _centres(self, x: np.ndarray | Unfinished) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's centre, the centres, and what the layer gives for those."""
+        return *self._no_centres(len(x)), self._bias[None]
+
+    def _no_centres(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Just one, at zero."""
+        return np.zeros(count, np.int64), np.zeros_like(self._gains)[None]
 
 
 class CentredEightBit(EightBit):
@@ -62,27 +118,30 @@ class CentredEightBit(EightBit):
     def __init__(self, weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool, tokens: int) -> None:
         super().__init__(weight, None, gelu)
         self._in_floats, self._tokens = Dense(weight, bias, runtime), tokens
+        self._sample = np.array([0, *range(1, tokens, _PATCH_STRIDE)])
 
-    def __call__(self, x: Tensor) -> Tensor:
-        pictures = x.unflatten(0, (-1, self._tokens))
-        means = pictures[:, 1::_PATCH_STRIDE].mean(1)
-        centres = torch.cat([means, pictures[:, 0]])
-        centre_of = np.arange(len(pictures)).repeat(self._tokens)
-        centre_of[:: self._tokens] += len(pictures)
-        return self._around(_array(x), centre_of, _array(centres), _array(self._in_floats(centres)))
-
-
-def _no_centres(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's centre, and the centres: just one, at zero."""
-    return np.zeros(len(rows), np.int64), np.zeros((1, rows.shape[1]), np.float32)
+    def _centres(self, x: np.ndarray | Unfinished) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        pictures = len(x) // self._tokens
+        numbers = (np.arange(0, len(x), self._tokens)[:, None] + self._sample).ravel()
+        rows = x.rows_at(numbers) if isinstance(x, Unfinished) else x[numbers]
+        sample = rows.reshape(pictures, len(self._sample), -1)
+        centres = np.concatenate([sample[:, 1:].mean(1), sample[:, 0]])
+        centre_of = np.arange(pictures).repeat(self._tokens)
+        centre_of[:: self._tokens] += pictures
+        return centre_of, centres, _array(self._in_floats(torch.from_numpy(centres)))
 
 
 def _in_bytes(
     rows: np.ndarray, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray, in_pairs: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    whole, steps = np.empty(rows.shape, np.uint8), np.empty(len(rows), np.float32)
-    by_rows(to_bytes, [rows, centre_of, whole, steps], centres, gains, in_pairs)
+    whole, steps = _room_for(rows)
+    by_rows(kernels.to_bytes, [rows, centre_of, whole, steps], centres, gains, in_pairs)
     return whole, steps
+
+
+def _room_for(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' bytes, and their steps."""
+    return np.empty(rows.shape, np.uint8), np.empty(len(rows), np.float32)
 
 
 def _array(tensor: Tensor) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Frozen layers, made from a checkpoint's tensors."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -57,9 +58,18 @@ def exact(tensor: Tensor, runtime: Runtime) -> Tensor:
     return tensor.to(runtime.device, torch.float32)
 
 
-def layer_norm(weights: Weights, eps: float, runtime: Runtime) -> Layer:
-    weight, bias = exact(weights["weight"], runtime), exact(weights["bias"], runtime)
-    return partial(F.layer_norm, normalized_shape=weight.shape, weight=weight, bias=bias, eps=eps)
+@dataclass(frozen=True)
+class Norm:
+    gain: Tensor
+    shift: Tensor
+    eps: float
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.layer_norm(x, self.gain.shape, self.gain, self.shift, self.eps)
+
+
+def layer_norm(weights: Weights, eps: float, runtime: Runtime) -> Norm:
+    return Norm(exact(weights["weight"], runtime), exact(weights["bias"], runtime), eps)
 
 
 def whole_steps(x: Tensor) -> Tensor:

@@ -17,10 +17,12 @@ _POINTS = _EDGE * np.cos(np.linspace(0, np.pi / 2, 64, endpoint=False))
 _NORMAL = [math.erf(x / math.sqrt(2)) / 2 / x for x in _POINTS]
 _POLYNOMIAL = tuple(np.polyfit(_POINTS**2, _NORMAL, 6, w=_POINTS).astype(float32))
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+_ROWS_AT_ONCE = 4  # that pass through several steps while they are in the nearest cache
+
+compiled = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
-@_compiled
+@compiled
 def _mix(source: np.ndarray, target: np.ndarray) -> None:
     """One step of a Walsh-Hadamard transform. It doubles the row's length."""
     quarter = len(source) // 4
@@ -33,7 +35,7 @@ def _mix(source: np.ndarray, target: np.ndarray) -> None:
         target[4 * at + 3] = (a - b) - (c - d)
 
 
-@_compiled
+@compiled
 def to_bytes(
     rows: np.ndarray,
     centre_of: np.ndarray,
@@ -67,7 +69,7 @@ def to_bytes(
         steps[number] = step / float32(math.sqrt(GROUP))
 
 
-@_compiled
+@compiled
 def _largest(row: np.ndarray) -> float32:
     """In size, or NaN if there is one. Floats are ordered as their bits are, and comparing bits is far faster."""
     bits, largest = row.view(np.uint32), np.uint32(0)
@@ -76,7 +78,7 @@ def _largest(row: np.ndarray) -> float32:
     return np.uint32(largest).view(float32)
 
 
-@_compiled
+@compiled
 def finish(rows: np.ndarray, centre_of: np.ndarray, steps: np.ndarray, biases: np.ndarray, gelu: bool) -> None:
     """In place, each row times its step, plus its centre's bias, and perhaps through GELU."""
     for number in range(len(rows)):
@@ -86,7 +88,64 @@ def finish(rows: np.ndarray, centre_of: np.ndarray, steps: np.ndarray, biases: n
             row[at] = _gelu(x) if gelu else x
 
 
-@_compiled
+@compiled
+def finish_to_bytes(
+    rows: np.ndarray,
+    centre_of: np.ndarray,
+    steps: np.ndarray,
+    whole: np.ndarray,
+    next_steps: np.ndarray,
+    biases: np.ndarray,
+    gelu: bool,
+    centres: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    """`finish` for one layer, and `to_bytes` for the next."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        finish(rows[some], centre_of[some], steps[some], biases, gelu)
+        to_bytes(rows[some], centre_of[some], whole[some], next_steps[some], centres, gains, False)
+
+
+@compiled
+def finish_and_add(
+    rows: np.ndarray, centre_of: np.ndarray, steps: np.ndarray, added: np.ndarray, biases: np.ndarray
+) -> None:
+    for number in range(len(rows)):
+        row, step, bias, other = rows[number], steps[number], biases[centre_of[number]], added[number]
+        for at in range(len(row)):
+            row[at] = row[at] * step + bias[at] + other[at]
+
+
+@compiled
+def finish_add_and_norm(
+    rows: np.ndarray,
+    centre_of: np.ndarray,
+    steps: np.ndarray,
+    added: np.ndarray,
+    normed: np.ndarray,
+    biases: np.ndarray,
+    gain: np.ndarray,
+    shift: np.ndarray,
+    eps: float,
+) -> None:
+    """`finish_and_add`, which also fills `normed` with the layer norm of each sum."""
+    width = rows.shape[1]
+    for number in range(len(rows)):
+        one, row, out = slice(number, number + 1), rows[number], normed[number]
+        finish_and_add(rows[one], centre_of[one], steps[one], added[one], biases)
+        total = squares = float32(0)
+        for at in range(width):
+            total += row[at]
+        mean = total / float32(width)
+        for at in range(width):
+            squares += (row[at] - mean) * (row[at] - mean)
+        scale = float32(1 / math.sqrt(squares / width + eps))
+        for at in range(width):
+            out[at] = (row[at] - mean) * scale * gain[at] + shift[at]
+
+
+@compiled
 def _gelu(x: float32) -> float32:
     series = float32(0)
     for coefficient in _POLYNOMIAL:
