@@ -79,7 +79,7 @@ def _bf16(x: float32) -> np.uint16:
 @compiled
 def _attend_short(qkv: np.ndarray, attended: np.ndarray) -> None:
     count, length, heads, _ = attended.shape
-    scores = np.empty((length, length), float32)
+    scores, mixed = np.empty((length, length), float32), np.empty(_HEAD_WIDTH, float32)
     powers = scores.reshape(-1)
     for number, head in np.ndindex(count, heads):
         for query in range(length):
@@ -94,12 +94,14 @@ def _attend_short(qkv: np.ndarray, attended: np.ndarray) -> None:
         for at in range(len(powers)):
             powers[at] = _two_to_the(powers[at] * float32(_HEAD_WIDTH**-0.5 / math.log(2)))
         for query in range(length):
-            out, share = attended[number, query, head], float32(1) / scores[query].sum()
-            out[:] = 0
+            mixed[:], total = 0, float32(0)
             for key in range(length):
-                v, weight = qkv[number, key, 2, head], scores[query, key] * share
+                weight = scores[query, key]
+                total += weight
                 for at in range(_HEAD_WIDTH):
-                    out[at] += weight * v[at]
+                    mixed[at] += weight * qkv[number, key, 2, head, at]
+            for at in range(_HEAD_WIDTH):
+                attended[number, query, head, at] = mixed[at] / total
 
 
 @compiled
