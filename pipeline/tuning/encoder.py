@@ -39,7 +39,7 @@ _HEAD_RATE = 6e-4
 _WHOLE_RATE, _ADAPTER_RATE = 3e-5, 3e-4
 _TUNED_SHARE = 0.58  # of the layers, from the top; the lower ones gain little and cost as much
 _POOLED = (2 / 3, 5 / 6, 1)  # once tuned, the top layers are the best
-_SAMPLED_WINDOWS = 32  # for the mean and spread of the features
+_SAMPLED_ROWS = 256  # for the mean and spread of the features
 _REWRITTEN_SHARE = 0.5  # of the conversations in an epoch
 
 
@@ -151,8 +151,13 @@ def _head(
     plan: _Plan, train: LiveExamples, emotions: Sequence[str], earlier: Heads | None
 ) -> JointNetwork | _Classifier:
     """New stages standardise by the encoder's features of some training rows, before it is tuned."""
-    values, present, _ = train.encode(train.epoch(_SAMPLED_WINDOWS, random.Random(0), {}, _REWRITTEN_SHARE)[0])
-    values = values[present]
+    sample: list[Tensor] = []
+    for group in train.epoch(plan.schedule.batch_size, random.Random(0), {}, _REWRITTEN_SHARE):
+        values, present, _ = train.encode(group)
+        sample.append(values[present])
+        if sum(map(len, sample)) >= _SAMPLED_ROWS:
+            break
+    values = torch.cat(sample)
     if plan.recipe.context == "utterance":
         return _Classifier(values.shape[1], len(emotions))
     network = JointNetwork(values.shape[1], len(emotions), NetworkSettings())
