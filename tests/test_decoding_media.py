@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from av.video.reformatter import Interpolation
 from made_media import number_in, numbered, tone, write_media
 from support import SHARED, needs, needs_shared
 
@@ -302,7 +303,10 @@ def test_decord_gives_the_same_frames_and_refuses_the_rest():
     assert "not H.264" in frames(write_media("b.mp4", 30, codec="libx265"), decoder="decord").reason
 
 
-@pytest.mark.parametrize("size", [(90, 150), (45, 75)])
-def test_a_picture_is_whole_to_its_edges_whether_scaled_or_not(size):
-    frame = av.VideoFrame.from_ndarray(np.full((90, 150, 3), (200, 120, 40), np.uint8)).reformat(format="yuv420p")
-    assert np.allclose(Scaler(PictureSettings.whole(*size))(frame), (200, 120, 40), atol=4)
+@pytest.mark.parametrize(("height", "width"), [(90, 150), (45, 75), (180, 300)])
+def test_a_picture_has_the_pixels_of_ffmpegs_packed_rgb_whether_scaled_or_not(height, width):
+    noise = np.random.default_rng(0).integers(0, 256, (90, 150, 3), np.uint8)
+    frame = av.VideoFrame.from_ndarray(noise).reformat(format="yuv420p")
+    flags = Interpolation.BICUBIC | Interpolation.FULL_CHR_H_INT
+    packed = frame.reformat(width, height, "rgb24", interpolation=flags).to_ndarray()
+    assert np.array_equal(Scaler(replace(PictureSettings.whole(height, width), filter="bicubic"))(frame), packed)

@@ -11,10 +11,10 @@ from torch.nn import functional as F
 from emocause.extract.catalogue import encoder_for, make_recipe
 from emocause.extract.encoders.fast import blocks, row_threads
 from emocause.extract.encoders.fast.compiled_attention import CompiledAttention, softmax_in_place
+from emocause.extract.encoders.fast.deferring import output_of
 from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
 from emocause.extract.encoders.fast.layers import Norm
-from emocause.extract.encoders.fast.outputs import output_of
-from emocause.runtime.devices import Runtime
+from emocause.runtime.devices import DTYPES, Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
 OFFERED = Runtime(torch.device("cpu"), "fp32", prefers_int8=True)
@@ -98,7 +98,7 @@ def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error):
     lengths = [1, 13, 13, 32, 40, 70, 70, 131, 520]
     qkv = torch.randn(sum(lengths) + 5, 3, 2, 64) * spread
     qkv[:, 1] += 20 * (dtype == "bf16")  # what the keys share would swamp scores in bf16
-    attention = CompiledAttention(lengths, Runtime(torch.device("cpu"), dtype))
+    attention = CompiledAttention(lengths, DTYPES[dtype])
     *found, spare = attention(qkv.flatten(1), 2, qkv[:, 0].flatten(1), None).split([*lengths, 5])
     for attended, part in zip(found, qkv.double().split([*lengths, 5])):
         exact = F.scaled_dot_product_attention(*part.permute(1, 2, 0, 3)).transpose(0, 1).flatten(1)

@@ -19,8 +19,8 @@ from emocause.runtime.files import digest, replacing
 from emocause.runtime.progress import progress
 from emocause.train.layers import unshared
 
-SAVE_SECONDS = 20.0  # or as many times as long as saving takes, where that is over a second
-_SAVED_A_SECOND = 30e6  # parameters with their optimiser's state, as a guess until a save has been timed
+SAVE_SECONDS = 20.0  # between checkpoints, times the seconds that a save takes if that is over one
+_SAVED_A_SECOND = 30e6  # parameters; the guess by which the first save is planned
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from emocause.extract.encoders.fast.layers import Layer
-from emocause.runtime.devices import Runtime
 
-_PLAIN_ATTENTION = 512  # tokens; past this the scores no longer fit the cache
-_WORTH_HALVING = 64  # tokens; a shorter sequence in fp32 costs more to convert to bf16 than that saves
+LONGEST_IN_TWO_PRODUCTS = 512  # tokens; past this the scores no longer fit the cache
 
 
 class Attention(Protocol):
@@ -27,8 +25,7 @@ class Attention(Protocol):
 class ByLength:
     """Neighbouring sequences of equal length attend as one batch. A CPU then spends nothing on padding."""
 
-    def __init__(self, lengths: Sequence[int], runtime: Runtime) -> None:
-        self._dtype = runtime.dtype
+    def __init__(self, lengths: Sequence[int]) -> None:
         self._groups = [(len(list(same)), length) for length, same in itertools.groupby(lengths)]
         self._rows = sum(lengths)
 
@@ -47,26 +44,17 @@ class ByLength:
     def _attend(self, qkv: Tensor, bias: Tensor | None) -> Tensor:
         """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
         q, k, v = qkv.permute(2, 0, 3, 1, 4)
-        attend = _two_products if self._suits_two_products(qkv) else F.scaled_dot_product_attention
+        in_two_products = qkv.dtype == torch.bfloat16 and qkv.shape[1] <= LONGEST_IN_TWO_PRODUCTS
+        attend = _two_products if in_two_products else F.scaled_dot_product_attention
         return attend(q, k, v, bias).transpose(1, 2)
-
-    def _suits_two_products(self, qkv: Tensor) -> bool:
-        """In bf16 on a CPU, they beat the fused kernel."""
-        length = qkv.shape[1]
-        in_bf16 = (self._dtype if length >= _WORTH_HALVING else qkv.dtype) == torch.bfloat16
-        return in_bf16 and length <= _PLAIN_ATTENTION
 
 
 def _two_products(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    """[sequences, heads, length, head width]."""
+    """[sequences, heads, length, head width]. In bf16 on a CPU, two plain products beat the fused kernel."""
     # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
-    q, k, v = (_in_bf16(x) for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
+    q, k, v = (x.contiguous() for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
     scores = q @ k.mT
-    return (scores if bias is None else scores + bias.bfloat16()).softmax(-1) @ v
-
-
-def _in_bf16(x: Tensor) -> Tensor:
-    return x.to(torch.bfloat16, memory_format=torch.contiguous_format).contiguous()
+    return (scores if bias is None else scores + bias).softmax(-1) @ v
 
 
 class InOneCall:

@@ -11,8 +11,8 @@ from functools import cache
 from torch import Tensor
 
 from emocause.extract.encoders.fast.attention import Attention, ByLength, InOneCall
+from emocause.extract.encoders.fast.deferring import output_of
 from emocause.extract.encoders.fast.layers import Dense, Layer, Norm, side_by_side, whole_steps
-from emocause.extract.encoders.fast.outputs import output_of
 from emocause.extract.pretrained.weights import Weights
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
@@ -67,10 +67,10 @@ def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
     if runtime.device.type != "cpu":
         return InOneCall(lengths, runtime.device)
     if runtime.precision != "int8":
-        return ByLength(lengths, runtime)
+        return ByLength(lengths)
     from emocause.extract.encoders.fast.compiled_attention import CompiledAttention
 
-    return CompiledAttention(lengths, runtime)
+    return CompiledAttention(lengths, runtime.dtype)
 
 
 @cache

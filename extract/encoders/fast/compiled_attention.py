@@ -1,25 +1,33 @@
 """The steps of attention that torch is slow at on a CPU. They serve beside 8-bit products, which load numba anyway."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy import float32
 from torch import Tensor
 
-from emocause.extract.encoders.fast.attention import ByLength
+from emocause.extract.encoders.fast.attention import LONGEST_IN_TWO_PRODUCTS, ByLength
 from emocause.extract.encoders.fast.layers import Layer
 from emocause.extract.encoders.fast.row_kernels import compiled
 from emocause.extract.encoders.fast.row_threads import by_rows
 
 _HEAD_WIDTH = 64  # that of every usual encoder. Known in advance, its loops are unrolled.
 _SHORT = 32  # tokens; past this torch's products win
+_WORTH_HALVING = 64  # tokens; a shorter sequence costs more to convert to bf16 than that saves
 _KEY_STRIDE = 7  # any centre gives the same softmax, so the mean of a few keys will do
 _POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32(1)  # from 0 to 1, good to 0.0002
 _EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
 
 
 class CompiledAttention(ByLength):
+    """For what 8-bit layers give. Trained layers, a bias and heads of an unusual width are left to torch."""
+
+    def __init__(self, lengths: Sequence[int], dtype: torch.dtype) -> None:
+        super().__init__(lengths)
+        self._has_bf16 = dtype == torch.bfloat16
+
     def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
         if bias or qkv.requires_grad or qkv.dtype != torch.float32 or x.shape[1] != heads * _HEAD_WIDTH:
             return super().__call__(qkv, heads, x, bias)
@@ -29,14 +37,14 @@ class CompiledAttention(ByLength):
         for part, out in zip(*map(self._by_group, by_head)):
             if part.shape[1] <= _SHORT:
                 by_rows(_attend_short, [part.numpy(), out.numpy()])
-            elif self._suits_two_products(part):
-                out.copy_(_two_products(part))
+            elif self._has_bf16 and _WORTH_HALVING <= part.shape[1] <= LONGEST_IN_TWO_PRODUCTS:
+                out.copy_(_attend_in_bf16(part))
             else:
                 out.copy_(self._attend(part, None))
         return attended
 
 
-def _two_products(qkv: Tensor) -> Tensor:
+def _attend_in_bf16(qkv: Tensor) -> Tensor:
     """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
     count, length, _, heads, _ = qkv.shape
     parts = qkv.new_empty((3, count, heads, length, _HEAD_WIDTH), dtype=torch.bfloat16)
@@ -53,7 +61,7 @@ def softmax_in_place(scores: Tensor) -> Tensor:
 
 @compiled
 def _split_heads(qkv: np.ndarray, q: np.ndarray, k: np.ndarray, v: np.ndarray) -> None:
-    """Into bf16, with the queries scaled and the keys centred, as `ByLength` has them."""
+    """Into bf16, with the queries scaled. The keys are centred, which keeps the scores small enough for bf16."""
     count, heads, length, _ = q.shape
     for number in range(count):
         centre = np.zeros((heads, _HEAD_WIDTH), float32)
@@ -78,6 +86,7 @@ def _bf16(x: float32) -> np.uint16:
 
 @compiled
 def _attend_short(qkv: np.ndarray, attended: np.ndarray) -> None:
+    """[sequences, length, 3, heads, head width] into [sequences, length, heads, head width]."""
     count, length, heads, _ = attended.shape
     scores, mixed = np.empty((length, length), float32), np.empty(_HEAD_WIDTH, float32)
     powers = scores.reshape(-1)

@@ -50,7 +50,7 @@ def _positions(weights: Weights, grid: Sequence[int]) -> Tensor:
     return cat([learned[:, :1] + weights["embeddings.cls_token"], patches], 1)
 
 
-def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime, tokens: int) -> Block:
+def _block(layer: Weights, config: Mapping[str, Any], runtime: Runtime, tokens: int = 0) -> Block:
     def linear(*names: str, gelu: bool = False, scale: str | None = None) -> Layer:
         weight, bias = side_by_side([layer.under(name) for name in names])
         if scale:
@@ -73,11 +73,12 @@ class _TopLayer:
     """For the class token alone, since the patches' own outputs would be thrown away.
 
     No patch needs its key or value then: the one query goes back through the keys' weights, and the values' weights
-    come after the weighted mean.
+    come after the weighted mean. The keys' bias cancels in the softmax.
     """
 
     def __init__(self, layer: Weights, config: Mapping[str, Any], runtime: Runtime) -> None:
-        self._block, attention = _block(layer, config, runtime, 0), layer.under("attention.attention")
+        self._block, attention = _block(layer, config, runtime), layer.under("attention.attention")
+        self._query = Dense(*side_by_side([attention.under("query")]), runtime)
         self._by_head = self._block.heads, -1
         self._keys, self._values = (
             exact(attention[f"{part}.weight"], runtime).unflatten(0, self._by_head) for part in ("key", "value")
@@ -88,7 +89,7 @@ class _TopLayer:
         """[pictures, tokens, width] -> [pictures, width]."""
         block = self._block
         normed = block.attention_norm(x)
-        query = block.qkv(normed[:, 0])[:, : x.shape[2]].float().unflatten(1, self._by_head)
+        query = self._query(normed[:, 0]).float().unflatten(1, self._by_head)
         probes = einsum("phd,hdw->phw", query * query.shape[2] ** -0.5, self._keys)
         means = (probes @ normed.mT).softmax(2) @ normed
         x = x[:, 0] + block.out(einsum("phw,hdw->phd", means, self._values).flatten(1) + self._value_bias)

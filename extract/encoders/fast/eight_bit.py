@@ -18,8 +18,8 @@ import torch
 from torch import Tensor
 
 from emocause.extract.encoders.fast import row_kernels as kernels
+from emocause.extract.encoders.fast.deferring import DeferringLayer, Output
 from emocause.extract.encoders.fast.layers import Dense, Norm
-from emocause.extract.encoders.fast.outputs import DeferringLayer, Output
 from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO
 from emocause.extract.encoders.fast.row_threads import by_rows
 from emocause.runtime.devices import Runtime
@@ -56,16 +56,22 @@ class Unfinished(Output):
         return some.finished().numpy()
 
     def plus(self, x: Tensor) -> Tensor:
-        """For a layer with no GELU."""
-        self._run(kernels.finish_and_add, [_array(x)])
+        self._run(kernels.finish_and_add, [self._to_add(x)])
         return torch.from_numpy(self.rows)
 
     def plus_and_normed(self, x: Tensor, norm: Norm) -> tuple[Tensor, Tensor]:
         normed = np.empty_like(self.rows)
-        self._run(kernels.finish_add_and_norm, [_array(x), normed], _array(norm.gain), _array(norm.shift), norm.eps)
+        settings = _array(norm.gain), _array(norm.shift), norm.eps
+        self._run(kernels.finish_add_and_norm, [self._to_add(x), normed], *settings)
         return torch.from_numpy(self.rows), torch.from_numpy(normed)
 
-    def in_bytes(self, centres: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _to_add(self, x: Tensor) -> np.ndarray:
+        assert not (self.gelu or x.requires_grad), "The kernels that add have no GELU, and pass no gradient."
+        return _array(x)
+
+    def in_bytes(self, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As the next layer takes it."""
+        assert np.array_equal(centre_of, self.centre_of), "Both layers must group the rows alike."
         whole, steps = _room_for(self.rows)
         self._run(kernels.finish_to_bytes, [whole, steps], self.gelu, centres, gains)
         return whole, steps
@@ -74,7 +80,7 @@ class Unfinished(Output):
         by_rows(kernel, [self.rows, self.centre_of, self.steps, *by_row], self.biases, *shared)
 
 
-class EightBit(DeferringLayer):
+class EightBit(DeferringLayer[Unfinished]):
     """[rows, width] -> [rows, outputs], in fp32."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
@@ -94,7 +100,7 @@ class EightBit(DeferringLayer):
         given = x if isinstance(x, Unfinished) else _array(x)
         centre_of, centres, biases = self._centres(given)
         if isinstance(given, Unfinished):
-            whole, steps = given.in_bytes(centres, self._gains)
+            whole, steps = given.in_bytes(centre_of, centres, self._gains)
         else:
             whole, steps = _in_bytes(given, centre_of, centres, self._gains)
         return Unfinished(self._product(whole).numpy(), centre_of, steps, biases, self._gelu)

@@ -19,12 +19,13 @@ _POLYNOMIAL = tuple(np.polyfit(_POINTS**2, _NORMAL, 6, w=_POINTS).astype(float32
 
 _ROWS_AT_ONCE = 4  # that pass through several steps while they are in the nearest cache
 
+# numba renews what it has cached only when a kernel's own file changes, so keep each kernel beside those it calls.
 compiled = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
 @compiled
 def _mix(source: np.ndarray, target: np.ndarray) -> None:
-    """One step of a Walsh-Hadamard transform. It doubles the row's length."""
+    """One step of a Walsh-Hadamard transform. It doubles the row's norm."""
     quarter = len(source) // 4
     first, second, third, fourth = source[:quarter], source[quarter:], source[2 * quarter :], source[3 * quarter :]
     for at in range(quarter):

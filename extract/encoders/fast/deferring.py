@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
 from torch import Tensor
 
@@ -21,11 +21,14 @@ class Output(ABC):
         return total, norm(total)
 
 
-class DeferringLayer(ABC):
+Deferred = TypeVar("Deferred", bound=Output)
+
+
+class DeferringLayer(ABC, Generic[Deferred]):
     """A layer that can leave its last step to whatever reads its output, which may be another of its kind."""
 
     @abstractmethod
-    def start(self, x: Any) -> Output: ...
+    def start(self, x: Tensor | Deferred) -> Deferred: ...
 
 
 @dataclass(frozen=True)
