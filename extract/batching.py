@@ -1,5 +1,6 @@
 """Units to rows: decode, batch, and encode on every core or GPU at once."""
 
+import math
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
@@ -94,19 +95,19 @@ def _encode(encoder: Encoder, batch: Sequence[_Input]) -> list[Row]:
     expected = sum(len(given.unit.owned) for given in batch)
     if len(results) != expected:
         raise InputError(f"{encoder.recipe.encoder}.encode gave {len(results)} results for {expected} utterances.")
-    remaining = iter(results)
-    return [row for given in batch for row in _rows(given, remaining)]
+    named = [None if result is None else _by_name(result) for result in results]
+    all_finite = _are_finite([array for arrays in named if arrays for array in arrays.values()])
+    remaining = iter(named)
+    return [row for given in batch for row in _rows(given, remaining, all_finite)]
 
 
-def _rows(given: _Input, results: Iterator[Any]) -> Iterator[Row]:
+def _rows(given: _Input, results: Iterator[Arrays | None], all_finite: bool) -> Iterator[Row]:
     unit = given.unit
-    for key, utterance, result in zip(unit.keys, unit.utterances, results):
-        if result is None:
+    for key, utterance, arrays in zip(unit.keys, unit.utterances, results):
+        if arrays is None:
             reason = "left out by the model" if utterance.text else "no text"
             yield Row(Entry(key, unit.fingerprint, Status.ABSENT, reason))
-            continue
-        arrays = _by_name(result)
-        if not all(map(_finite, arrays.values())):
+        elif not (all_finite or _are_finite(list(arrays.values()))):
             yield Row(Entry(key, unit.fingerprint, Status.FAILED, "not finite: try --precision fp32"))
         elif hasattr(given.content, "times"):
             yield Row(Entry(key, unit.fingerprint), {**arrays, "frame_times": given.content.times})
@@ -121,7 +122,10 @@ def _by_name(result: Any) -> Arrays:
     return {FEATURES: np.atleast_2d(np.asarray(values, np.float32))}
 
 
-def _finite(array: np.ndarray) -> bool:
-    if array.dtype == np.float16:  # NumPy tests halves one at a time; an exponent of all ones is NaN or infinity
-        return bool((array.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00)
-    return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+def _are_finite(arrays: Sequence[np.ndarray]) -> bool:
+    """Those of one type are joined and tested at once, which is far faster than a test of each."""
+    for dtype in {array.dtype for array in arrays if array.dtype.kind == "f" and array.size}:
+        joined = np.concatenate([array.ravel() for array in arrays if array.dtype == dtype])
+        if not all(map(math.isfinite, torch.from_numpy(joined).aminmax())):  # NaN passes into both
+            return False
+    return True

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from emocause.data.corpus import Key
-from emocause.data.storage.parts import UNASKED, StoreFiles, saved_rows
+from emocause.data.storage.parts import UNASKED, PartWriter, StoreFiles, saved_rows
 from emocause.data.storage.publishing import publish, would_drop_good_rows
 from emocause.data.storage.recipe import Recipe
 from emocause.data.storage.rows import Contents, Entry, Results, Row, Status, bare_rows
@@ -89,16 +89,18 @@ class Job:
         """Returns what to tell the user if too many rows failed. A shard leaves its parts, and never merges."""
         self._check_media_is_there()
         self.files.sweep()
-        changed = bool(self._open) and self._compute()
-        entries = [self._done[key] for key in self._wanted]
-        log.info("%s: %s", self.files.path.name, summary(entries))
-        if self.shard:  # one shard's share says little about the whole
-            return None
-        recipe, problem = self.encoder.recipe, too_many_failures(entries, max_failures)
-        # A run that fails may be a slip, such as a disk that is not mounted, so it must not cost what was good.
-        may_publish = not (problem and would_drop_good_rows(self._found, recipe, self._wanted))
-        if may_publish and (changed or not self._is_published()):
-            publish(self.files, recipe, self._wanted, self.encoder.heads())
+        recipe = self.encoder.recipe
+        with self.files.writer(recipe) as writer:
+            changed = bool(self._open) and self._compute(writer)
+            entries = [self._done[key] for key in self._wanted]
+            log.info("%s: %s", self.files.path.name, summary(entries))
+            if self.shard:  # one shard's share says little about the whole
+                return None
+            problem = too_many_failures(entries, max_failures)
+            # A run that fails may be a slip, such as a disk that is not mounted, so it must not cost what was good.
+            may_publish = not (problem and would_drop_good_rows(self._found, recipe, self._wanted))
+            if may_publish and (changed or not self._is_published()):
+                publish(self.files, writer, self._wanted, self.encoder.heads())
         advice = f"The work is kept. `inspect-features {self.files.index.path}` lists the rows."
         return problem and f"{self.files.path}: {problem} {advice}"
 
@@ -122,11 +124,11 @@ class Job:
         provenance |= {name: version(name) for name in _LIBRARIES}
         return provenance, encode_units(self.to_encode, self.encoder, found)
 
-    def _compute(self) -> bool:
+    def _compute(self, writer: PartWriter) -> bool:
         """Whether any row is new or other than it was."""
-        provenance, results = self.start()
+        writer.provenance, results = self.start()
         before = dict(self._done)
-        with self.files.writer(self.encoder.recipe, provenance) as writer, closing(results):
+        with closing(results):
 
             def keep(rows: Sequence[Row]) -> None:
                 fresh = [row for row in rows if self._done.get(row.entry.key) != row.entry]

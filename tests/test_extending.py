@@ -2,16 +2,18 @@
 
 import itertools
 import json
+import math
 import runpy
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
+from unittest.mock import Mock
 
 import pytest
 import torch
 from interruption import interrupt_at
-from support import ROOT, SAMPLE, read_rows, refusal, run_json
+from support import ROOT, SAMPLE, dataset, read_rows, refusal, run_json
 from torch.utils.data import DataLoader
 
 from emocause.data.storage import parts
@@ -70,6 +72,29 @@ def test_an_own_encoder_resumes_and_is_never_mixed_with_another_version(monkeypa
     assert api.open_features("features.h5").values.ravel().tolist() == [len(row["text"]) for row in read_rows()]
     with pytest.raises(api.InputError, match="overwrite"):
         api.extract(SAMPLE, encoder=Lengths(2))
+
+
+def test_rows_that_were_in_no_part_yet_outlast_a_failure_to_publish(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("emocause.data.storage.publishing.write_contents", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            api.extract(SAMPLE, encoder=Lengths())
+    monkeypatch.setattr(Lengths, "encoded", [])
+    api.extract(SAMPLE, encoder=Lengths())
+    assert Lengths.encoded == []
+    assert api.open_features("features.h5").values.ravel().tolist() == [len(row["text"]) for row in read_rows()]
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
+def test_a_row_that_is_not_finite_fails_alone(bad):
+    spoilt = read_rows()[7]["text"]
+
+    class Spoiling(api.Encoder):
+        def encode(self, inputs):
+            return [[1.0, bad if text == spoilt else 2.0] for text in inputs]
+
+    api.extract(SAMPLE, encoder=Spoiling())
+    assert dataset("features.text.h5", "status").nonzero()[0].tolist() == [7]
 
 
 def test_an_own_system_resumes_to_the_same_model(sample, examples, monkeypatch):

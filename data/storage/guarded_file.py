@@ -40,14 +40,14 @@ class FileThatHidesFailure(io.FileIO):
         self._unwritten: list[tuple[int, bytes]] = []
 
     def write(self, data: Any) -> int:
-        start, whole = self.tell(), memoryview(data).cast("B")
+        whole, written = memoryview(data).cast("B"), 0
         try:
-            while not self._failure and self.tell() < start + len(whole):
-                super().write(whole[self.tell() - start :])
+            while not self._failure and written < len(whole):
+                written += super().write(whole[written:])
         except OSError as failure:
             self._failure = failure
         if self._failure:
-            self._unwritten.append((start, whole.tobytes()))
+            self._unwritten.append((self.tell() - written, whole.tobytes()))
         return len(whole)
 
     def readinto(self, buffer: Any) -> int:

@@ -27,6 +27,7 @@ from emocause.data.storage.rows import (
 UNASKED = "its split was not asked for"
 SAVE_SECONDS = 15.0  # the most finished work that a kill can lose
 SAVE_BYTES = 64 * 2**20
+SAVE_BYTES_FROM_A_GPU = 2**30  # it makes rows faster than they are written, and those held to the end are written once
 ABANDONED_SECONDS = 900  # a temporary file that nobody has written to for this long has no live writer
 
 
@@ -70,8 +71,9 @@ class StoreFiles:
         _write_part(self.folder, recipe, [], {})
 
     @contextmanager
-    def writer(self, recipe: Recipe, provenance: Mapping[str, str]) -> Iterator["PartWriter"]:
-        writer = PartWriter(self.folder, recipe, provenance)
+    def writer(self, recipe: Recipe) -> Iterator["PartWriter"]:
+        """Whatever it still holds at the end is saved."""
+        writer = PartWriter(self.folder, recipe)
         try:
             yield writer
         finally:
@@ -124,22 +126,27 @@ def _rank(entry: Entry) -> tuple[bool, int]:
 class PartWriter:
     """Collects rows, and saves them as a new part every few seconds."""
 
-    def __init__(self, folder: Path, recipe: Recipe, provenance: Mapping[str, str]) -> None:
-        self._folder, self._recipe, self._provenance = folder, recipe, provenance
-        self._rows: list[Row] = []
-        self._bytes = 0
-        self._saved = time.monotonic()
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
+        self._folder, self.recipe = folder, recipe
+        self.provenance: Mapping[str, str] = {}
+        self.forget()
 
     def add(self, rows: Sequence[Row]) -> None:
-        self._rows += rows
+        self.rows += rows
         self._bytes += sum(array.nbytes for row in rows for array in row.arrays.values())
-        if self._bytes > SAVE_BYTES or time.monotonic() - self._saved > SAVE_SECONDS:
+        most = SAVE_BYTES_FROM_A_GPU if self.provenance.get("device") == "cuda" else SAVE_BYTES
+        if self._bytes > most or time.monotonic() - self._saved > SAVE_SECONDS:
             self.save()
 
     def save(self) -> None:
-        if self._rows:
-            _write_part(self._folder, self._recipe, self._rows, self._provenance)
-        self._rows, self._bytes, self._saved = [], 0, time.monotonic()
+        if self.rows:
+            _write_part(self._folder, self.recipe, self.rows, self.provenance)
+        self.forget()
+
+    def forget(self) -> None:
+        """The rows that it holds, once they are safe."""
+        self.rows: list[Row] = []
+        self._bytes, self._saved = 0, time.monotonic()
 
 
 def _write_part(folder: Path, recipe: Recipe, rows: Sequence[Row], provenance: Mapping[str, str]) -> None:

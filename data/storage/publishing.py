@@ -8,21 +8,32 @@ import numpy as np
 
 from emocause.data.corpus import Key
 from emocause.data.storage import hdf5
-from emocause.data.storage.parts import StoreFiles, row_identity, saved_rows
+from emocause.data.storage.parts import PartWriter, StoreFiles, row_identity, saved_rows
 from emocause.data.storage.recipe import Recipe
-from emocause.data.storage.rows import Contents, Row, Status, read_in_blocks, write_contents, write_rows, write_store
+from emocause.data.storage.rows import (
+    Contents,
+    Row,
+    Status,
+    read_in_blocks,
+    stack_in_blocks,
+    write_contents,
+    write_rows,
+    write_store,
+)
 from emocause.runtime.errors import InputError
 from emocause.runtime.locks import in_turn
 
 
-def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads: bytes | None = None) -> None:
-    """Write the whole store in the order of `wanted`, then delete its parts.
+def publish(files: StoreFiles, writer: PartWriter, wanted: Mapping[Key, str], heads: bytes | None = None) -> None:
+    """Write the whole store in the order of `wanted`, from its files and the rows that `writer` holds. The parts go.
 
     Rows that are not wanted are dropped, so the index may not change meanwhile.
     """
+    recipe, in_memory = writer.recipe, Path()
     with in_turn(files.index.path):
         files.index.check_unchanged()
-        found = files.contents()
+        on_disk = files.contents()
+        found = {in_memory: Contents(recipe, [row.entry for row in writer.rows], writer.provenance)} | on_disk
         saved = saved_rows(found, recipe, wanted)
         if len(saved) < len(wanted):
             raise InputError(f"Another job has replaced the work on {files.path}. Run the command again.")
@@ -30,17 +41,24 @@ def publish(files: StoreFiles, recipe: Recipe, wanted: Mapping[Key, str], heads:
         for place, row in enumerate(saved.values()):
             if row.entry.status == Status.GOOD:
                 moves[row.file].append((row.position, place))
-        provenances = (c.provenance for c in found.values() if c.provenance and not c.recipe.differences(recipe))
+        provenances = (
+            c.provenance for c in found.values() if c.entries and c.provenance and not c.recipe.differences(recipe)
+        )
         with hdf5.writing_large(files.path, "store", scratch=files.folder) as (store, check_written):
             for path, moved in moves.items():
                 positions, places = zip(*moved)
-                for name, block, values in read_in_blocks(path, positions):
-                    write_rows(store, name, len(wanted), places[block], values)
+                if path == in_memory:
+                    blocks = stack_in_blocks([writer.rows[position] for position in positions])
+                else:
+                    blocks = read_in_blocks(path, positions)
+                for name, block, values in blocks:
+                    write_rows(store, name, len(wanted), [places[at] for at in block], values)
                     check_written()
             write_contents(store, Contents(recipe, [row.entry for row in saved.values()], next(provenances, {})))
             if heads:
                 hdf5.write_numbers(store, "heads", np.frombuffer(heads, np.uint8))
-        for path in found.keys() - {files.path}:
+        writer.forget()
+        for path in on_disk.keys() - {files.path}:
             path.unlink(missing_ok=True)
     files.sweep()
 

@@ -18,6 +18,7 @@ from emocause.data.storage import format_1, hdf5
 from emocause.data.storage.recipe import RAW, Recipe
 from emocause.data.storage.units import Unit
 from emocause.runtime.errors import InputError
+from emocause.runtime.grouping import filling
 
 FEATURES, WORDS = "features", "words"
 WITHOUT_EXCLAMATIONS = "calm"  # `features` again, with each "!" read as "."
@@ -60,6 +61,8 @@ class Contents:
 
 Results = Generator[list[Row], None, None]
 """Rows as they are finished."""
+Blocks = Iterator[tuple[str, Sequence[int], np.ndarray]]
+"""Every array of some rows, as much at a time as memory holds with ease: its name, which of the rows, and values."""
 
 
 def bare_rows(unit: Unit, status: Status, reason: str) -> list[Row]:
@@ -108,10 +111,16 @@ def write_contents(file: h5py.File, contents: Contents) -> None:
 def write_store(path: Path, recipe: Recipe, rows: Sequence[Row], provenance: Mapping[str, str]) -> None:
     """A store or a part, from rows that are all in memory."""
     with hdf5.writing(path, "store") as file:
-        for name in sorted({name for row in rows for name in row.arrays}):
-            positions = [at for at, row in enumerate(rows) if name in row.arrays]
-            write_rows(file, name, len(rows), positions, stacked(name, [rows[at].arrays[name] for at in positions]))
+        for name, positions, values in stack_in_blocks(rows):
+            write_rows(file, name, len(rows), positions, values)
         write_contents(file, Contents(recipe, [row.entry for row in rows], provenance))
+
+
+def stack_in_blocks(rows: Sequence[Row]) -> Blocks:
+    for name in sorted({name for row in rows for name in row.arrays}):
+        arrays = [(at, row.arrays[name]) for at, row in enumerate(rows) if name in row.arrays]
+        for block in filling(arrays, lambda placed: placed[1].nbytes, _BLOCK_BYTES):
+            yield name, [at for at, _ in block], stacked(name, [array for _, array in block])
 
 
 def array_names(file: h5py.File) -> list[str]:
@@ -144,14 +153,14 @@ def read_rows(file: h5py.File, name: str, positions: Sequence[int]) -> np.ndarra
     return values
 
 
-def read_in_blocks(path: Path, positions: Sequence[int]) -> Iterator[tuple[str, slice, np.ndarray]]:
-    """Every array's rows, as many at a time as memory holds with ease: its name, which of `positions`, and values."""
+def read_in_blocks(path: Path, positions: Sequence[int]) -> Blocks:
     with hdf5.reading(path, "store") as file:
         for name in array_names(file):
             dataset = file[name]
             step = 256 if dataset.dtype == object else max(1, _BLOCK_BYTES * len(dataset) // dataset.nbytes)
             for at in range(0, len(positions), step):
-                yield name, slice(at, at + step), read_rows(file, name, positions[at : at + step])
+                block = positions[at : at + step]
+                yield name, range(at, at + len(block)), read_rows(file, name, block)
 
 
 def take(dataset: h5py.Dataset, positions: Sequence[int]) -> np.ndarray:

@@ -33,7 +33,7 @@ class _FromFile:
         self._tokenizer, self.vocabulary_size = tokenizer, tokenizer.get_vocab_size()
 
     def __call__(self, texts: Sequence[str], offsets: bool = False) -> list[Tokenized]:
-        encoded = map(self._tokenizer.encode, texts)
+        encoded = self._tokenizer.encode_batch(texts)
         return [Tokenized(text.ids, text.special_tokens_mask, text.offsets if offsets else []) for text in encoded]
 
 

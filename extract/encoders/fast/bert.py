@@ -1,5 +1,6 @@
 """BERT (Devlin et al., 2019), RoBERTa and XLM-RoBERTa."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -63,7 +64,8 @@ class Bert:
 
     def __call__(self, sequences: Sequence[Sequence[int]], layers: Collection[int]) -> States:
         lengths = [len(sequence) for sequence in sequences]
-        ids_and_places = np.concatenate([np.stack([ids, np.arange(len(ids))]) for ids in sequences], 1)
+        starts = np.repeat(np.cumsum(lengths) - lengths, lengths)
+        ids_and_places = np.stack([np.fromiter(itertools.chain(*sequences), np.int64), np.arange(len(starts)) - starts])
         ids, places = torch.from_numpy(ids_and_places).to(self._runtime.device)
         x = self._norm(self._words[ids].float() + self._token_type + self._positions[places])
         return run(self._blocks, x, lengths, layers, self._runtime)
