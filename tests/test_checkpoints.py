@@ -51,6 +51,7 @@ def missing(*arguments, **options):
 def test_a_fast_pass_that_gives_way_leaves_the_same_features(tiny, monkeypatch, modality, kind, fast):
     with monkeypatch.context() as patched:
         patched.setattr(library_passes, "load_pretrained", None)
+        patched.setattr(layers, "_gains_by_packing", lambda: True)
         ours = features(modality, tiny(kind))
         patched.setattr(layers, "can_pack", lambda dtype: False)
         np.testing.assert_allclose(features(modality, tiny(kind), name="unpacked"), ours, atol=1e-4)

@@ -16,13 +16,13 @@ _ROW_STEP = 32  # oneDNN compiles a kernel for each shape, so the number of rows
 
 
 class Dense:
-    """A linear layer with an optional GELU. On a CPU its weights are packed once for oneDNN."""
+    """A linear layer with an optional GELU. On most CPUs its weights are packed once for oneDNN."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool = False) -> None:
         self._gelu, self._dtype = gelu, runtime.dtype
         self._weight = weight.detach().to(runtime.device, runtime.dtype).contiguous()
         self._bias = None if bias is None else bias.detach().to(runtime.device, runtime.dtype)
-        self._packed = runtime.device.type == "cpu" and can_pack(runtime.dtype)
+        self._packed = runtime.device.type == "cpu" and _gains_by_packing() and can_pack(runtime.dtype)
         if self._packed:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 1024)
 
@@ -40,6 +40,11 @@ def side_by_side(linears: Sequence[Weights]) -> tuple[Tensor, Tensor]:
     weights = [linear["weight"] for linear in linears]
     biases = [m["bias"] if "bias" in m else w.new_zeros(len(w)) for m, w in zip(linears, weights)]
     return torch.cat(weights) if len(weights) > 1 else weights[0], torch.cat(biases)
+
+
+def _gains_by_packing() -> bool:
+    """With AVX2 alone, MKL's plain product is faster."""
+    return not (torch.backends.cpu.get_cpu_capability() == "AVX2" and torch.backends.mkl.is_available())
 
 
 @cache
