@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from emocause.data.readers import read_corpus
 
 TRANSCRIPTS = Path(__file__).parent / "transcripts"
+LOST, AGAIN, SORRY = "I lost the keys.", "Again? That is awful!", "I am so sorry."
+TALK = [("Ana Roca", LOST), ("Ben Ode", AGAIN), ("Ana Roca", SORRY)]
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
@@ -22,3 +24,9 @@ def read(content, name="talks.csv", **options):
 
 def turns(conversations):
     return [[(u.speaker, u.text) for u in c.utterances] for c in conversations]
+
+
+def srt(*cues, step=2):
+    return "".join(
+        f"{n}\n00:00:{n * step:02},000 --> 00:00:{n * step + 2:02},000\n{c}\n\n" for n, c in enumerate(cues, 1)
+    )

@@ -1,22 +1,11 @@
-"""Captions, transcripts and chats as their tools export them, and files that must be refused."""
+"""Transcripts and chats as their tools export them, and files that must be refused."""
 
 import json
 
-import docx
 import pytest
-from reading_support import read, turns
+from reading_support import AGAIN, LOST, SORRY, TALK, read, srt, turns
 
-from emocause.data.readers import read_corpus
 from emocause.runtime.errors import InputError
-
-LOST, AGAIN, SORRY = "I lost the keys.", "Again? That is awful!", "I am so sorry."
-TALK = [("Ana Roca", LOST), ("Ben Ode", AGAIN), ("Ana Roca", SORRY)]
-
-
-def srt(*cues, step=2):
-    return "".join(
-        f"{n}\n00:00:{n * step:02},000 --> 00:00:{n * step + 2:02},000\n{c}\n\n" for n, c in enumerate(cues, 1)
-    )
 
 
 def each_turn(template):
@@ -185,76 +174,10 @@ def test_headers_notices_and_attachments_are_not_speech(tool):
     assert turns(read(EXPORTS[tool], "talk.txt")) == [TALK]
 
 
-def test_a_word_document_from_teams():
-    document = docx.Document()
-    for line in ("Flat-20250303_100000-Meeting Recording", "March 3, 2025, 10:00AM", "1h 2m 4s"):
-        document.add_paragraph(line)
-    document.add_paragraph("\nAna Roca started transcription")
-    for number, (name, text) in enumerate(TALK):
-        document.add_paragraph(f"\n{name}   0:0{number}\n" + text.replace("? ", "?\n"))
-    document.add_paragraph("\nAna Roca stopped transcription")
-    document.save("talk.docx")
-    assert turns(read_corpus("talk.docx")) == [TALK]
-
-
-@pytest.mark.parametrize("header", [[], [("Speaker", "Text")]])
-def test_a_table_in_a_word_document(header):
-    document = docx.Document()
-    table = document.add_table(0, 2)
-    for row in (*header, *TALK):
-        for cell, text in zip(table.add_row().cells, row):
-            cell.text = text
-    document.save("talk.docx")
-    assert turns(read_corpus("talk.docx")) == [TALK]
-
-
-def test_tracked_changes_are_read_as_accepted():
-    document = docx.Document()
-    paragraph = document.add_paragraph("Ana: I ")._p
-    for change, word in (("del", "found"), ("ins", "lost")):
-        run = paragraph.add_r()
-        run.text = word
-        paragraph.append(docx.oxml.OxmlElement(f"w:{change}"))
-        paragraph[-1].append(run)
-    document.save("talk.docx")
-    assert turns(read_corpus("talk.docx")) == [[("Ana", "I lost")]]
-
-
 def test_a_note_takers_summary_is_not_speech():
     notes = "# Notes\n\n* **Lost keys**: Ana said so.\n\n# 📖 Transcript\n\n### 00:00:00 {#00:00:00}\n\n"
     notes += each_turn("**{name}:** {text}  \n").replace("!", "\\!").replace("\n**Ana", "\n\n### 00:01:00\n\n**Ana")
     assert turns(read(notes, "notes.md")) == [TALK]
-
-
-def test_words_styles_mark_titles_and_indents():
-    interview, script = docx.Document(), docx.Document()
-    for name, indent in (("Character", 2), ("Dialogue", 1)):
-        script.styles.add_style(name, 1).paragraph_format.left_indent = docx.shared.Inches(indent)
-    script.add_paragraph("INT. HALL - DAY")
-    for name, text in TALK:
-        interview.add_heading("Next topic")
-        interview.add_paragraph(f"{name}: {text}")
-        for line, style in ((name.upper(), "Character"), (text, "Dialogue"), ("and then a pause.", None)):
-            script.add_paragraph(line, style)
-    interview.save("interview.docx")
-    script.save("script.docx")
-    assert turns(read_corpus("interview.docx")) == [TALK]
-    assert turns(read_corpus("script.docx")) == [[(name.upper(), text) for name, text in TALK]]
-
-
-@pytest.mark.parametrize(
-    ("name", "scene", "turn"),
-    [
-        ("a.txt", "INT. HALL - DAY\nAna enters.\n", "{}\n(softly)\n{}\nShe sits.\n"),
-        ("a.txt", "INT. HALL - DAY\n\nAna enters.\n\n", "{}\n\n{}\n\nShe sits.\n\n"),
-        ("a.txt", "SCENE I. A hall.\n\nEnter Ana.\n\n", "{}.\n{}\n\n"),
-        ("a.txt", "[Scene: The hall.]\n\nOpening Credits\n\n", "{}: (to the door) {}\n\n"),
-        ("a.fountain", ".HALL\n\n/* CY\nCut. */\n\n", "@{}\n*{}* [[louder]]\n\n"),
-    ],
-)
-def test_scripts_with_no_indents(name, scene, turn):
-    talk = [(speaker.upper(), text) for speaker, text in TALK]
-    assert turns(read((scene + "".join(turn.format(*each) for each in talk)) * 2, name)) == [talk, talk]
 
 
 @pytest.mark.parametrize(
@@ -277,146 +200,6 @@ def test_the_rest_of_the_file_decides_what_a_line_is(content, expected):
         assert [" ".join(turn) for turn in talk] == expected
     else:
         assert [speaker for speaker, _ in talk] == ["Ana", "Ben", "Ana", "Ben"]
-
-
-def test_a_sentence_that_is_talked_over_stays_whole():
-    cues = [
-        ("-1.-230", "04.000", "Ana", "I lost"),
-        ("02.000", "03.000", "Ben", "Mhm."),
-        ("04.000", "06.000", "Ana", "it."),
-    ]
-    content = "WEBVTT\n\n" + "".join("00:00:{} --> 00:00:{}\n<v {}>{}</v>\n\n".format(*cue) for cue in cues)
-    assert turns(read(content, "talk.vtt")) == [[("Ana", "I lost it."), ("Ben", "Mhm.")]]
-
-
-def test_names_that_stand_once_in_captions():
-    assert turns(read(srt("- Ana: Hi.\n- Ben: Hello.", "Oh."), "a.srt")) == [
-        [("Ana", "Hi."), ("Ben", "Hello."), ("", "Oh.")]
-    ]
-    meeting = srt("Ana Roca: Hi.", "Go on.", "jdoe: Hello.", "Listen: no.")
-    assert turns(read(meeting, "a.srt")) == [
-        [("Ana Roca", "Hi."), ("", "Go on."), ("jdoe", "Hello."), ("", "Listen: no.")]
-    ]
-
-
-def test_subtitles_for_the_deaf():
-    film = srt(
-        "[DOOR SLAMS]\nMAN (on radio): Get down!",
-        "♪ I never meant\nto hurt you ♪",
-        "-[Ana] Who's there? -[gasps]",
-        "[Ana sighs]\n[Ana] Look: it was (I think) Mr.",
-        "Ode.",
-        "[SIGHS] Remember: no guns.",
-        "[SIGHS] Remember: no cars.",
-        "(tyres\nscreeching)",
-        '<font color="#ffff00">Subtitles by Keyhole</font>',
-    )
-    said = ["Look: it was (I think) Mr. Ode.", "Remember: no guns.", "Remember: no cars."]
-    assert turns(read(film, "film.srt")) == [
-        [("MAN", "Get down!"), ("Ana", "Who's there?"), ("Ana", said[0]), ("", said[1]), ("", said[2])]
-    ]
-
-
-def test_words_that_are_said_twice_are_read_twice():
-    assert turns(read(srt("No.", "No.", "No. Never."), "film.srt")) == [[("", "No."), ("", "No."), ("", "No. Never.")]]
-
-
-def test_rolling_captions_with_punctuation_and_changes_of_speaker():
-    lines = ["&gt;&gt; I lost the", "keys. &gt;&gt; Again? That", "is awful! [Music]"]
-    cues = [lines[0], lines[0], "\n".join(lines[:2]), lines[1], "\n".join(lines[1:])]
-    assert turns(read(srt(*cues), "video.srt")) == [[("", LOST), ("", AGAIN)]]
-
-
-def test_a_sentence_that_never_ends_is_cut_at_a_bounded_length():
-    (talk,) = read(srt("Well.", "Yes.", "No.", *["and then we ran on"] * 24), "talk.srt")
-    assert sum(u.text.count("ran") for u in talk.utterances) == 24
-    assert 10 < max(u.media.end - u.media.start for u in talk.utterances) <= 30
-
-
-@pytest.mark.parametrize(
-    ("cues", "options", "count"),
-    [
-        (("Ana: Hello.", "Ben: Hello."), {}, 1),
-        (("Ana: Hello.", "Ben: Hello."), {"pause": 5}, 2),
-        (("Hello.", "Hello."), {}, 1),
-        (("<i>Hello.</i>", "Hello."), {}, 2),
-    ],
-)
-def test_a_silence_ends_a_scene_but_not_a_meeting(cues, options, count):
-    assert len(read(srt(*cues, step=20), "talk.srt", **options)) == count
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.txt", f"I lost\nthe keys.\n[BLANK_AUDIO]\n{AGAIN}\n"),
-        ("a.txt", f" I lost\n the keys.\n {AGAIN}\n"),
-        ("a.txt", f"0:00\nI lost\n0:01\nthe keys.\n0:03\n{AGAIN}\n"),
-        ("a.txt", f"[00:00:00] {LOST}\n[00:00:03] {AGAIN}\n"),
-        ("a.txt", f"Detected language: English\n[0.00s -> 2.00s]  {LOST}\n[2.00s -> 4.00s]  {AGAIN}\n"),
-        ("a.txt", f"0:000 secondsI lost\n0:011 secondthe keys.\n0:033 seconds{AGAIN}\n"),
-        ("a.txt", f"Intro\n0:00\nI lost\n0:01\nthe keys.\nThe search\n0:03\n{AGAIN}\n"),
-        (
-            "a.json",
-            json.dumps([{"text": t, "start": n, "duration": 1} for n, t in enumerate([LOST, "[Music]", AGAIN])]),
-        ),
-        ("a.json", json.dumps({"segments": [{"text": t, "start": float("nan")} for t in (LOST, AGAIN)]})),
-        ("a.srt", srt("♪ I never meant", "to hurt you ♪", "â™ª oh no â™ª", LOST, f"[Door Opens] {AGAIN}")),
-        ("a.srt", srt(LOST) + srt(LOST, AGAIN)),
-        ("a.sbv", f"0:00:00.000,0:00:02.000\n{LOST}\n\n0:00:02.000,0:00:04.000\n{AGAIN}\n"),
-        ("a.csv", f'start,end,text\n0,1000," I lost"\n1000,2000," the keys."\n2000,4000," {AGAIN}"\n'),
-        (
-            "a.json",
-            json.dumps({"chunks": [{"timestamp": [0, 2], "text": LOST}, {"timestamp": [2, None], "text": AGAIN}]}),
-        ),
-        (
-            "a.json",
-            json.dumps({"transcription": [{"offsets": {"from": 0, "to": 9}, "text": t} for t in (LOST, AGAIN)]}),
-        ),
-    ],
-)
-def test_recognised_speech_with_no_speakers(name, content):
-    assert turns(read(content, name)) == [[("", LOST), ("", AGAIN)]]
-
-
-def test_a_colon_in_plain_speech_names_nobody():
-    lines = ["Listen: it is late.", "We left at 10:30 and ran.", "Dear John: I am leaving.", *[LOST, AGAIN, SORRY] * 3]
-    assert turns(read("\n".join(lines), "talk.txt")) == [[("", line) for line in lines]]
-
-
-def test_a_screenplay():
-    script = """\
-                              THE KEYS
-                             by A. Roca
-
-FADE IN:
-
-1   EXT. STREET - DAY   1
-
-    CLOSE ON A DRAIN
-    Water runs.
-
-                    ANA (V.O.)
-          I lost
-               (turning to him,
-               slowly)
-          the keys.
-                    (MORE)
-
-                                                  2.
-
-                    ANA (CONT'D)
-          HELP!
-    She kneels.
-
-INT. HALL - DAY
-
-                    BEN
-          Again?
-"""
-    assert turns(read(script, "film.txt")) == [[("ANA", "I lost the keys."), ("ANA", "HELP!")], [("BEN", "Again?")]]
-    fountain = "Title: Keys\n\nINT. HALL - DAY\n\nAna enters.\n\nANA\n(softly)\nI lost it.\n\nBANG!\n\nBEN\nAgain?\n"
-    assert turns(read(fountain, "film.fountain")) == [[("ANA", "I lost it."), ("BEN", "Again?")]]
 
 
 def test_messages_with_parts_tools_and_a_system_prompt():
@@ -457,13 +240,3 @@ def test_format_overrides_the_choice():
     ]
     with pytest.raises(InputError, match=r"Choose from: captions, .*whatsapp"):
         read("Ana: Hi.", "talk.txt", format="chat")
-
-
-def test_an_interviewer_named_int_opens_no_scene():
-    said = [("INT 1", "How did it go (the exam)?"), ("P1", "Badly."), ("INT 1", "Why?"), ("P1", "I failed.")]
-    assert turns(read("".join(f"{name}: {text}\n" for name, text in said), "talk.txt")) == [said]
-
-
-def test_a_scene_heading_with_a_colon_is_no_speaker():
-    scenes = [f"ACT I: SCENE {n}\n\nAna: {LOST}\nBen: (sighs) {AGAIN}\n\n" for n in (1, 2)]
-    assert turns(read("".join(scenes), "play.txt")) == [[("Ana", LOST), ("Ben", AGAIN)]] * 2
