@@ -121,5 +121,6 @@ bench: corpus
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m bench --corpus "$(CORPUS)" $(if $(FOOTAGE),--footage "$(FOOTAGE)") $(ONLY)
 
+# TEXT is a corpus to time, such as ECF, and FOOTAGE a video.
 gpu-check: $(INSTALLED)
-	$(BIN)/python -m bench.gpu_check
+	$(BIN)/python -m bench.gpu_check $(if $(TEXT),--corpus "$(TEXT)") $(if $(FOOTAGE),--footage "$(FOOTAGE)")

@@ -7,7 +7,7 @@ import click
 
 from bench import commands, delivery, interfaces, speech
 from bench.extraction import HEADER, Case, compare, compare_decoding
-from bench.inputs import long_recording, meld_like_clips, typical_lengths
+from bench.inputs import FOOTAGE, PATH, long_recording, meld_like_clips, typical_lengths
 from bench.measure import apart, busy_core, matrix_rate
 from bench.random_models import random_checkpoint
 from emocause.data.corpus import rows
@@ -25,7 +25,6 @@ AS_A_LAPTOP |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 CLIPS = 12
 EPISODE_SECONDS = 22 * 60
 SCRATCH = Path("runs/bench")
-PATH = click.Path(exists=True, path_type=Path)
 
 
 def _case(name: str, lines: list[str], clips: list[str]) -> Case:
@@ -45,9 +44,7 @@ def _case(name: str, lines: list[str], clips: list[str]) -> Case:
 @click.command(context_settings={"show_default": True})
 @click.argument("only", nargs=-1, type=click.Choice(CASES))
 @click.option("--corpus", type=PATH, required=True, help="A folder from fetch-ecf.")
-@click.option(
-    "--footage", type=PATH, default="data/sample/clips/kitchen.mp4", help="A real video with sound is fairer."
-)
+@click.option("--footage", type=PATH, default=FOOTAGE, help="A real video with sound is fairer.")
 @click.option("--rival", "rivals", multiple=True, type=click.Choice([*TEXT_RIVALS, "none"]), help="[default: all]")
 @click.option(
     "--cpu",

@@ -7,11 +7,11 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from bench.inputs import copies
 from bench.measure import apart, busy_core, timed
 from emocause.data import official
 from emocause.data.corpus import Conversation, rows, splits
@@ -109,9 +109,9 @@ def width(corpus: Sequence[Conversation]) -> list[list[str]]:
         lines.append(run("predict-pairs, one utterance of 20,000 characters", "predict-pairs", folder / "long.txt"))
         lines.append(["Predictor.predict, 10 utterances, once loaded", f"{apart(_api_seconds):.2f}", ""])
         for times in (1, 10):
-            copies = _copies(corpus, times)
-            (folder / "gold.json").write_text(official.dumps(copies, 1, gold=True), "utf-8")
-            (folder / "pred.json").write_text(official.dumps(copies, 1), "utf-8")
+            many = copies(corpus, times)
+            (folder / "gold.json").write_text(official.dumps(many, 1, gold=True), "utf-8")
+            (folder / "pred.json").write_text(official.dumps(many, 1), "utf-8")
             lines.append(run(f"score-pairs, {times} × ECF", "score-pairs", folder / "gold.json", folder / "pred.json"))
     return lines
 
@@ -122,7 +122,7 @@ def tenfold(corpus: Sequence[Conversation]) -> list[list[str]]:
     for times in (1, 10):
         with tempfile.TemporaryDirectory() as name:
             gold, index, model = (Path(name, file) for file in ("gold.json", "features.h5", "model"))
-            gold.write_text(official.dumps(_copies(corpus, times), 1, gold=True), "utf-8")
+            gold.write_text(official.dumps(copies(corpus, times), 1, gold=True), "utf-8")
             steps: dict[str, list[object]] = {
                 "extract-features": [gold, "-o", index, "--modality", "text", "--encoder", SMALL_ENCODER],
                 "fit-stages": [index, "-o", model, "--members", 1],
@@ -131,10 +131,6 @@ def tenfold(corpus: Sequence[Conversation]) -> list[list[str]]:
             for command, arguments in steps.items():
                 lines.append(run(f"{command}, {times} × ECF, MiniLM", command, *arguments))
     return lines
-
-
-def _copies(corpus: Sequence[Conversation], times: int) -> list[Conversation]:
-    return [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
 
 
 def episode(recording: Path, seconds: float) -> list[list[str]]:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 TOLERANCE = 0.98
 HEADER = ["work", "by", "ms each", "peak MB", "worst cosine", "we are faster by"]
 _CONVERSATION = 10  # utterances, as in ECF
+_CHECKED = 1000  # inputs that are also encoded in fp32 on the CPU
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Case:
     repeats: int
     rivals: Sequence[str]  # "plain loop", "sentence-transformers", or keys of `rivals.RUNTIMES`
     rival_repeats: int = 1
+    conversations: tuple[Conversation, ...] = ()  # of which the inputs are the lines; or else they are made up
 
 
 def worst_cosine(exact: np.ndarray, quick: np.ndarray) -> float:
@@ -49,7 +51,15 @@ def worst_cosine(exact: np.ndarray, quick: np.ndarray) -> float:
     return float(((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)).min())
 
 
+def _start_of(case: Case) -> Case:
+    conversations = case.conversations[: _CHECKED // _CONVERSATION]
+    count = sum(len(c.utterances) for c in conversations) or _CHECKED
+    return replace(case, inputs=case.inputs[:count], repeats=1, conversations=conversations)
+
+
 def _corpus(case: Case) -> tuple[Conversation, ...]:
+    if case.conversations:
+        return case.conversations
     if case.recipe.modality == "text":
         lines = [Utterance(str(at), "AB"[at % 2], text) for at, text in enumerate(case.inputs)]
     else:
@@ -76,6 +86,8 @@ def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, flo
     encoder = ENCODERS[case.recipe.kind](case.recipe)
     loaded, *_ = [encoder.on(runtime) for runtime in runtimes(device, precision)]
     with tempfile.TemporaryDirectory() as folder:
+        if device != "cpu":  # a GPU loads each kernel on first use
+            Job(StoreFiles(Index(Path(folder, "warm.h5"), _corpus(_start_of(case))), "store"), encoder, device).run()
         files = StoreFiles(Index(Path(folder, "features.h5"), _corpus(_repeated(case, folder))), "store")
         timing = timed(Job(files, encoder, device, precision).run)
         store = open_store(files.index, "store")
@@ -136,7 +148,8 @@ def _rival(case: Case, name: str, device: str) -> tuple[Timing, np.ndarray | Non
 def compare(case: Case, device: str) -> list[list[str]]:
     """Rows under `HEADER`. Each side's cosine is to its own features in fp32 on the CPU."""
     ours, least, features = apart(_ours, case, device)
-    cosine = worst_cosine(apart(_ours, replace(case, repeats=1), "cpu", "fp32")[2], features)
+    in_fp32 = apart(_ours, _start_of(case), "cpu", "fp32")[2]
+    cosine = worst_cosine(in_fp32, features[: len(in_fp32)])
     seconds, each = ours.seconds / case.repeats, 1000 / len(case.inputs)
     share = f"({least / seconds:.0%} of peak)" if least else ""
     lines = [[case.title, "ours", f"{seconds * each:.2f}", f"{ours.megabytes:.0f}", f"{cosine:.4f}", share]]

@@ -1,11 +1,11 @@
 """`make gpu-check`: every command on the GPU, held to the CPU's results, and our speed beside the rival's.
 
-It needs no network and no corpus.
+It needs no network, and no corpus or footage of yours.
 """
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,11 +13,11 @@ import click
 import numpy as np
 
 from bench.extraction import HEADER, TOLERANCE, Case, compare, worst_cosine
-from bench.inputs import meld_like_clips
+from bench.inputs import FOOTAGE, PATH, copies, meld_like_clips
 from bench.measure import apart
 from bench.random_models import random_checkpoint
 from emocause.cli.demo import SAMPLE
-from emocause.data.corpus import rows
+from emocause.data.corpus import Conversation, rows
 from emocause.data.readers import read_corpus
 from emocause.eval.tables import table
 from emocause.extract.catalogue import make_recipe
@@ -26,6 +26,11 @@ from emocause.train.systems import SYSTEMS
 SCRATCH = Path("runs/gpu-check")
 KINDS = {"text": "roberta", "audio": "whisper", "video": "dinov2", "labels": "gpt2"}
 CLIP_SECONDS = (0.7, 1.3, 1.8, 2.3, 2.8, 3.6, 4.8, 7.9)  # about ECF's spread
+
+
+def _random_checkpoints(lines: Sequence[str]) -> dict[str, str]:
+    shutil.rmtree(SCRATCH / "models", ignore_errors=True)  # whose tokenizer may have learnt from other lines
+    return {name: str(random_checkpoint(kind, SCRATCH / "models", lines).absolute()) for name, kind in KINDS.items()}
 
 
 def check_commands(models: Mapping[str, str], device: str, conversations: int) -> list[list[str]]:
@@ -81,17 +86,20 @@ def _part_of_the_sample(folder: Path, conversations: int) -> Path:
     return folder / "talks.csv"
 
 
-def timings(models: Mapping[str, str], device: str, count: int) -> list[list[str]]:
-    """`count` clips, and seven times as many lines."""
-    said = [u.text for _, u in rows(read_corpus(SAMPLE))]
-    clips = list(map(str, meld_like_clips(SAMPLE.parent / "clips/kitchen.mp4", CLIP_SECONDS, SCRATCH)))
-    texts, rounds = max(1, 7 * count // len(said)), max(1, count // len(clips))
+def timings(
+    models: Mapping[str, str], device: str, count: int, corpus: Sequence[Conversation], footage: Path
+) -> list[list[str]]:
+    """`count` clips, and the corpus's lines."""
+    said = [u.text for _, u in rows(corpus)]
+    clips = list(map(str, meld_like_clips(footage, CLIP_SECONDS, SCRATCH)))
+    rounds, alone = max(1, count // len(clips)), make_recipe("text", models["text"], "lastresort")
     cases = [
-        Case("text in context", make_recipe("text", models["text"]), said, texts, []),
-        Case("text, alone", make_recipe("text", models["text"], "lastresort"), said, texts, ["DataLoader"], texts),
+        Case("text in context", make_recipe("text", models["text"]), said, 1, [], conversations=tuple(corpus)),
+        Case("text, alone", alone, said, 1, ["sentence-transformers", "DataLoader"]),
         Case("whisper-small", make_recipe("audio", models["audio"]), clips, rounds, ["DataLoader"], rounds),
         Case("dinov2-small", make_recipe("video", models["video"]), clips, rounds, ["DataLoader"], rounds),
     ]
+    print(f"{len(said):,} lines, and {rounds * len(clips):,} clips of {footage}.", flush=True)
     return [line for case in cases for line in compare(case, device)]
 
 
@@ -99,13 +107,18 @@ def timings(models: Mapping[str, str], device: str, count: int) -> list[list[str
 @click.option("--device", default="cuda", help="cpu tries the check itself.")
 @click.option("--conversations", type=click.IntRange(3), default=12, help="Of the sample, to check the commands on.")
 @click.option("--clips", type=click.IntRange(0), default=2000, help="To time. 0 only checks.")
-def main(device: str, conversations: int, clips: int) -> None:
+@click.option("--corpus", type=PATH, help="Text to time, such as ECF. [default: the sample, 7 lines for each clip]")
+@click.option("--footage", type=PATH, default=FOOTAGE, help="A real video with sound is fairer.")
+def main(device: str, conversations: int, clips: int, corpus: Path | None, footage: Path) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
-    models = {modality: str(apart(random_checkpoint, kind, SCRATCH).absolute()) for modality, kind in KINDS.items()}
+    sample = read_corpus(SAMPLE)
+    talks = read_corpus([corpus]) if corpus else copies(sample, max(1, 7 * clips // len(list(rows(sample)))))
+    lines = [u.text for _, u in rows([*sample, *talks])]
+    models = apart(_random_checkpoints, lines)
     checked = apart(check_commands, models, device, conversations)  # or its peak would pass on to the timings
     click.echo(table(["against the CPU", "differs by", ""], checked))
     if clips:
-        click.echo(table(HEADER, timings(models, device, clips)))
+        click.echo(table(HEADER, timings(models, device, clips, talks, footage)))
     if any(verdict != "fine" for *_, verdict in checked):
         raise SystemExit("Some results differ from the CPU's.")
 

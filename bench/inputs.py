@@ -1,17 +1,25 @@
-"""What the benchmark runs on: clips made like MELD's, and a long recording."""
+"""What the benchmark runs on: copies of a corpus, clips made like MELD's, and a long recording."""
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import click
 import numpy as np
 
 from emocause.data.corpus import Clip, Conversation, rows
 from emocause.extract.media.clips import ClipReader
 
 RATE = Fraction(24000, 1001)
+FOOTAGE = "data/sample/clips/kitchen.mp4"
+PATH = click.Path(exists=True, path_type=Path)
+
+
+def copies(corpus: Sequence[Conversation], times: int) -> list[Conversation]:
+    return [replace(c, id=f"{c.split}{c.id}-{copy}") for copy in range(times) for c in corpus]
 
 
 def typical_lengths(corpus: Sequence[Conversation], count: int) -> list[float]:
