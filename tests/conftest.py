@@ -6,6 +6,9 @@ from hypothesis import settings
 from support import SAMPLE, run
 from tiny_models import TinyModels
 
+from emocause.extract.pretrained.checkpoints import bound_hub_timeout
+
+bound_hub_timeout()  # the tests also download through transformers
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -2,6 +2,7 @@
 
 import fnmatch
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -135,6 +136,13 @@ def test_only_one_copy_of_the_weights_is_downloaded(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     fetch("a/model")
     assert sorted(path.name for path in Path().iterdir()) == published[:2]
+
+
+def test_a_model_downloads_where_the_hubs_timeout_is_set_to_years():
+    script = f"from {fetch.__module__} import fetch; print(fetch('facebook/dinov2-small', weights=False).folder)"
+    settings = os.environ | {"HF_HUB_ETAG_TIMEOUT": "1500000000", "HF_HUB_CACHE": str(Path("hub").absolute())}
+    folder = subprocess.check_output([sys.executable, "-c", script], env=settings, text=True).strip()
+    assert Path(folder, "config.json").relative_to(Path.cwd()).is_file()
 
 
 def test_a_gated_model_says_how_to_get_it(monkeypatch):

@@ -15,6 +15,7 @@ SETTINGS_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
 # Named in full, since some models offer variants such as model.fp32-*.safetensors, at twice the size.
 _SAFETENSORS = ("model.safetensors", "model-*.safetensors", "model.safetensors-*.safetensors")
 _PYTORCH = ("pytorch_model.bin", "pytorch_model-*.bin")
+_LONGEST_WAIT = 24 * 3600  # seconds
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,17 @@ def _in_cache(name: str, revision: str, with_weights: bool) -> Path | None:
     return checkpoint.folder if not with_weights or checkpoint.has_all_weights() else None
 
 
+def bound_hub_timeout() -> None:
+    """A site with a mirror may set HF_HUB_ETAG_TIMEOUT to years. Past 24 days, the hub's HTTP library overflows."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+
+
 def _from_hub(name: str, revision: str, with_weights: bool) -> Path | None:
     from huggingface_hub import snapshot_download
 
+    bound_hub_timeout()
     for weights in (_SAFETENSORS, _PYTORCH) if with_weights else ((),):
         wanted = [*SETTINGS_FILES, *weights]
         try:
