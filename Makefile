@@ -1,5 +1,5 @@
 # Every target sets up .venv by itself, and can be run again to carry on where it stopped.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed

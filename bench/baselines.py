@@ -15,7 +15,7 @@ from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE
 from emocause.data.storage.recipe import Recipe
 from emocause.runtime.devices import Runtime
 
-Loop = Callable[[Sequence[str]], object]
+type Loop = Callable[[Sequence[str]], object]
 
 
 def _loop(one: Callable[[str], torch.Tensor], runtime: Runtime) -> Loop:

@@ -102,7 +102,7 @@ def _ours(case: Case, device: str, precision: str = "auto") -> tuple[Timing, flo
     return timing, seconds_at_peak(lambda: loaded.encode(given), device), features
 
 
-def _experts_work(case: Case, name: str, device: str, precision: str) -> "Work":
+def _experts_work(case: Case, name: str, device: str, precision: str) -> Work:
     from bench import rivals
     from bench.pipelines import PIPELINES
     from emocause.runtime.devices import runtimes
@@ -120,7 +120,7 @@ def _quieten_transformers() -> None:
     transformers.logging.disable_progress_bar()
 
 
-def _features(work: "Work", case: Case) -> np.ndarray:
+def _features(work: Work, case: Case) -> np.ndarray:
     return np.concatenate(work(case.inputs)).reshape(len(case.inputs), -1)
 
 

@@ -1,5 +1,6 @@
 """What an expert writes before choosing a runtime: the model cut to the stored layers, and well-made batches."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
@@ -12,7 +13,7 @@ from torch.nn import functional as F
 from emocause.data.storage.preprocessing import FRAMES, SAMPLE_RATE, PictureSettings
 from emocause.data.storage.recipe import Recipe
 
-Batch = tuple[Tensor, ...]
+type Batch = tuple[Tensor, ...]
 
 
 class Pipeline(Protocol):
@@ -127,7 +128,7 @@ class Video:
 
 
 def _in_groups(inputs: Sequence[str], size: int) -> list[list[str]]:
-    return [list(inputs[at : at + size]) for at in range(0, len(inputs), size)]
+    return [list(group) for group in itertools.batched(inputs, size)]
 
 
 PIPELINES: dict[str, Any] = {"text": Text, "audio": Audio, "video": Video}

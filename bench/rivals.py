@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from bench.pipelines import Batch, Pipeline
 from emocause.runtime.devices import Runtime, cores
 
-Work = Callable[[Sequence[str]], list[np.ndarray]]
+type Work = Callable[[Sequence[str]], list[np.ndarray]]
 
 
 def _batches(pipeline: Pipeline, inputs: Sequence[str]) -> Iterator[Batch]:

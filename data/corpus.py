@@ -18,7 +18,7 @@ HELD_OUT = ("test", "official")  # the splits that nothing learns from unless it
 RECORDING = "*"
 """Before the subtitle file's name, stands for the recording that --media names for it."""
 
-Key = tuple[str, str, str]
+type Key = tuple[str, str, str]
 """What names a row everywhere: split, conversation id, utterance id."""
 
 
@@ -65,7 +65,7 @@ class Utterance:
         """The text less spaces, punctuation and case, in which files of one corpus often differ."""
         return re.sub(r"[\W_]+", "", self.text).lower()
 
-    def has_letters_of(self, other: "Utterance") -> bool:
+    def has_letters_of(self, other: Utterance) -> bool:
         return self.text == other.text or self.letters == other.letters
 
 
@@ -128,7 +128,7 @@ class Conversation:
         """By which a tuned model knows it again, under any id."""
         return digest([u.text for u in self.utterances])[:16]
 
-    def without_labels(self) -> "Conversation":
+    def without_labels(self) -> Conversation:
         utterances = tuple(replace(u, emotion=None, unchecked=False) for u in self.utterances)
         return replace(self, utterances=utterances, pairs=None, spans=None, label_sources=())
 

@@ -44,7 +44,7 @@ def is_own_output(path: Path) -> bool:
     """True for predictions that nobody has edited since. They may be replaced, and are no part of a folder's corpus."""
     try:
         return path.is_file() and _is_own(path)
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+    except OSError, ValueError, NotImplementedError, zipfile.BadZipFile:
         return False
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas
     from _typeshed import DataclassInstance
 
-SummaryRow = TypeVar("SummaryRow", bound="DataclassInstance")
 
-
-def data_frame(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> "pandas.DataFrame":
+def data_frame(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError as error:
@@ -20,14 +18,14 @@ def data_frame(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> 
 
 
 @dataclass(frozen=True)
-class SummaryTable(Generic[SummaryRow]):
+class SummaryTable[SummaryRow: DataclassInstance]:
     """A row's `counts` of the `emotions` become the columns n_anger, n_joy and so on."""
 
     kind: type[SummaryRow]
     rows: Sequence[SummaryRow]
     emotions: Sequence[str] = ()
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         names = [field.name for field in fields(self.kind) if field.repr and field.name != "counts"]
         records = []
         for row in self.rows:

@@ -12,7 +12,7 @@ from emocause.eval.metrics import Tally, label_tally, pair_tally
 from emocause.runtime.errors import InputError
 
 log = logging.getLogger("emocause")
-Matched = tuple[Conversation, Conversation]
+type Matched = tuple[Conversation, Conversation]
 """A gold conversation and its prediction."""
 
 # The organisers' key names: of the weighted figures, and of the pooled ones.
@@ -43,7 +43,7 @@ class Scores:
         """Only for a prediction of causes whose emotions are the gold's own."""
         return entailment(self.matched) if self.has_causes else None
 
-    def compare(self, other: "Scores") -> dict[str, bootstrap.Comparison]:
+    def compare(self, other: Scores) -> dict[str, bootstrap.Comparison]:
         """A paired test of `other` against these, for each metric that both have."""
         shared = [metric for metric in self.tallies if metric in other.tallies]
         if not shared or [gold for gold, _ in self.matched] != [gold for gold, _ in other.matched]:

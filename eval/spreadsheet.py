@@ -16,7 +16,7 @@ from emocause.eval.shown import MIN_PROBABILITY, Cause, Line, emotions_in, ids_r
 if TYPE_CHECKING:
     import pandas
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 _PLAIN = ("conversation", "utterance", "speaker", "text", "emotion", "causes", "spans", "start", "end")
 _SEPARATORS = re.compile(r"[\s,;|\[\]]+")
 _NO_WORD = string.punctuation + " “”‘’…"
@@ -24,7 +24,7 @@ _WIDTHS = {"text": 70, "spans": 45, PREDICTED: 45}  # in characters
 _OTHER_WIDTH = 14
 
 
-def to_pandas(predictions: Sequence[Conversation], min_probability: float = MIN_PROBABILITY) -> "pandas.DataFrame":
+def to_pandas(predictions: Sequence[Conversation], min_probability: float = MIN_PROBABILITY) -> pandas.DataFrame:
     """The rows of the CSV, less the `predicted` column, and with no apostrophes added."""
     columns = [name for name in _columns(predictions) if name != PREDICTED]
     return data_frame(_records(predictions, min_probability), columns)

@@ -53,15 +53,13 @@ def encode_units(units: Sequence[Unit], encoder: Encoder, runtimes: Sequence[Run
         yield from undecoded
 
 
-def _texts(units: Sequence[Unit], recipe: Recipe) -> Generator[_Input, None, None]:
+def _texts(units: Sequence[Unit], recipe: Recipe) -> Generator[_Input]:
     ordered = units if recipe.context == "conversation" else sorted(units, key=lambda unit: unit.text_cost)
     for unit in ordered:
         yield _Input(unit, unit.utterances[0].text if recipe.context == "utterance" else unit, unit.text_cost)
 
 
-def _clips(
-    units: Sequence[Unit], recipe: Recipe, on_cpu: bool, undecoded: deque[list[Row]]
-) -> Generator[_Input, None, None]:
+def _clips(units: Sequence[Unit], recipe: Recipe, on_cpu: bool, undecoded: deque[list[Row]]) -> Generator[_Input]:
     """The rows of those that cannot be decoded are added to `undecoded`."""
     from emocause.extract.media.clips import ClipReader, Undecoded
     from emocause.extract.media.workers import decode_all

@@ -8,7 +8,7 @@ A GPU gets two lanes, so that one copies while the other computes.
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import torch
 
@@ -16,7 +16,6 @@ from emocause.runtime.devices import Runtime
 from emocause.runtime.process import is_taken_over
 
 _MAX_CPU_LANES = 8  # Python threads contend for the interpreter beyond this
-T = TypeVar("T")
 
 
 class Lanes:
@@ -41,7 +40,7 @@ class Lanes:
         if self._shares_threads:
             torch.set_num_threads(self._threads)
 
-    def submit(self, runtime: Runtime, work: Callable[..., T], *arguments: Any) -> Future[T]:
+    def submit[T](self, runtime: Runtime, work: Callable[..., T], *arguments: Any) -> Future[T]:
         if runtime.device.type == "cuda":
             return self._pool.submit(self._on_its_own_stream, runtime.device, work, *arguments)
         if self._needs_no_thread:  # a thread has a heap of its own, and cannot reuse what loading the model freed
@@ -50,7 +49,7 @@ class Lanes:
             return done
         return self._pool.submit(work, *arguments)
 
-    def _on_its_own_stream(self, device: torch.device, work: Callable[..., T], *arguments: Any) -> T:
+    def _on_its_own_stream[T](self, device: torch.device, work: Callable[..., T], *arguments: Any) -> T:
         lane = threading.get_ident(), device
         if lane not in self._streams:
             self._streams[lane] = torch.cuda.Stream(device)

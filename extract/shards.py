@@ -16,7 +16,7 @@ class Shard:
     count: int
 
     @staticmethod
-    def parse(text: str) -> "Shard":
+    def parse(text: str) -> Shard:
         match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
         if not match or int(match[1]) >= int(match[2]):
             raise InputError(f'--shard "{text}" is not I/N with I below N. Shards count from 0: 0/4 to 3/4.')

@@ -53,7 +53,7 @@ class Features:
         """(features, label) for each good row, read from the disk as it is asked for."""
         return _Rows(self)
 
-    def conversations(self) -> "Conversations":
+    def conversations(self) -> Conversations:
         """Each conversation of `corpus` as tensors, for a DataLoader with `collate_fn=conversations.collate`."""
         return Conversations(self)
 

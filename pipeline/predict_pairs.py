@@ -23,7 +23,7 @@ from emocause.train.systems.base import System
 
 log = logging.getLogger("emocause")
 READY = Path(__file__).parent / "ready"
-GivenTurn = tuple[str, str] | Mapping[str, str] | Utterance
+type GivenTurn = tuple[str, str] | Mapping[str, str] | Utterance
 
 
 class Predictor:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 USUAL_ENCODING = "utf-8"
-Places = Sequence[str | Path] | str | Path
+type Places = Sequence[str | Path] | str | Path
 
 
 def listed(given: Places) -> list[str]:

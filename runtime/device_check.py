@@ -16,7 +16,7 @@ def agrees_with_cpu(device: torch.device) -> bool:
         expected = _results(copy.deepcopy(probe), x)
         try:
             found = _results(probe.to(device), x.to(device))
-        except (RuntimeError, TypeError):  # NotImplementedError is a RuntimeError
+        except RuntimeError, TypeError:  # NotImplementedError is a RuntimeError
             return False
     return all(torch.allclose(ours.cpu(), theirs, rtol=1e-3, atol=1e-3) for ours, theirs in zip(found, expected))
 

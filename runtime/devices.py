@@ -24,7 +24,7 @@ class Runtime:
     prefers_int8: bool = False  # for the encoders that are known to stay accurate in it
 
     @property
-    def in_floats(self) -> "Runtime":
+    def in_floats(self) -> Runtime:
         """In int8, the runtime of whatever is not multiplied so."""
         return Runtime(self.device, native_precision(self.device)) if self.precision == "int8" else self
 

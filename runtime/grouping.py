@@ -1,12 +1,9 @@
 """Cutting a stream of work into batches."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def filling(items: Iterable[T], cost: Callable[[T], float], budget: float) -> Iterator[list[T]]:
+def filling[T](items: Iterable[T], cost: Callable[[T], float], budget: float) -> Iterator[list[T]]:
     """Consecutive groups. Each ends with the item that fills the budget."""
     group: list[T] = []
     filled = 0.0

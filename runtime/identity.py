@@ -22,7 +22,7 @@ def code_digest(subclass: type, base: type, *more: object) -> str:
 def _source(cls: type) -> object:
     try:
         return inspect.getsource(cls)
-    except (OSError, TypeError):  # typed at a prompt or in a notebook, where only the compiled methods are kept
+    except OSError, TypeError:  # typed at a prompt or in a notebook, where only the compiled methods are kept
         parts = {name: _compiled(value) for name, value in vars(cls).items() if name not in _OF_PYTHON}
         return cls.__name__, [(name, part) for name, part in parts.items() if part is not None]
 

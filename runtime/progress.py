@@ -9,7 +9,7 @@ from datetime import timedelta
 
 log = logging.getLogger("emocause")
 LOG_EVERY = 30.0  # seconds
-Display = Callable[[int, str], None]
+type Display = Callable[[int, str], None]
 """Takes the number of units done, and the state in words."""
 
 

@@ -30,7 +30,7 @@ class Candidate:
     probability: float
 
 
-Bar = Callable[[Candidate], float]
+type Bar = Callable[[Candidate], float]
 """The probability that a candidate must pass."""
 
 

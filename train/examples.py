@@ -1,6 +1,7 @@
 """Conversations with their features and labels, and batches of them. A long one is read in overlapping windows."""
 
 import copy
+import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ class Examples:
             values[chosen] = given.without_exclamations.index_select(0, batch.rows[chosen])
         return values, given.present[batch.rows]
 
-    def variants(self) -> list["Examples"]:
+    def variants(self) -> list[Examples]:
         """These, and the same without their "!" if a store has that. Choices made on both lean on "!" less."""
         if all(given.without_exclamations is None for given in self.inputs.values()):
             return [self]
@@ -117,14 +118,13 @@ class Examples:
     ) -> list[Batch]:
         """An epoch, with a share of it read without its "!". `by_length` wastes little on padding."""
         order = sorted(self.windows, key=lambda window: (len(window.rows) if by_length else 1) * rng.uniform(1, 2))
-        groups = [order[at : at + size] for at in range(0, len(order), size)]
+        groups = list(itertools.batched(order, size))
         rng.shuffle(groups)
         return [self.batch(group, [rng.random() < unexclaimed_share for _ in group]) for group in groups]
 
     def in_order(self, size: int = 64) -> Iterator[Batch]:
         order = sorted(self.windows, key=lambda window: len(window.rows))
-        for at in range(0, len(order), size):
-            yield self.batch(order[at : at + size])
+        return map(self.batch, itertools.batched(order, size))
 
     @torch.no_grad()
     def gather(self, forward: Callable[[Batch], Sequence[Tensor]]) -> list[Tensor]:

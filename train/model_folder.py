@@ -43,7 +43,7 @@ def _named_by_description(folder: Path) -> set[Path] | None:
         values = json.loads((folder / DESCRIPTION).read_bytes())
         names = [values["weights"], *(f"encoder-{recipe['revision']}" for recipe in values["recipes"].values())]
         is_ours = "format_version" in values and _OUR_NAMES.fullmatch(names[0])
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         return None
     return {folder / name for name in names if _OUR_NAMES.fullmatch(name)} if is_ours else None
 

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from types import UnionType
 from typing import Any, Self, Union, get_args, get_origin, get_type_hints
 
 from emocause.runtime.errors import InputError
@@ -53,7 +52,7 @@ class Settings:
 def _checked(name: str, given: Any, declared: Any) -> Any:
     if isinstance(given, list) and get_origin(declared) is not list:  # JSON has no tuples
         return tuple(given)
-    allowed = get_args(declared) if get_origin(declared) in (UnionType, Union) else (declared,)
+    allowed = get_args(declared) if get_origin(declared) is Union else (declared,)
     if not set(allowed) <= {int, float, bool, type(None)}:
         return given
     value = _parsed(given) if isinstance(given, str) else given

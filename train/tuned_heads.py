@@ -26,7 +26,7 @@ class Heads:
         return safetensors.torch.save(tensors)
 
     @staticmethod
-    def from_bytes(packed: bytes) -> "Heads":
+    def from_bytes(packed: bytes) -> Heads:
         weights = safetensors.torch.load(packed)
         about = json.loads(weights.pop("about").numpy().tobytes())
         return Heads(weights, about["emotions"], about["tuned_on"])

@@ -13,7 +13,7 @@ from pathlib import Path
 from emocause.data.corpora.download import Pinned, download, on_github
 from emocause.data.corpus import NEUTRAL, Conversation, Utterance
 
-Line = tuple[str, str]
+type Line = tuple[str, str]
 """Its text and its emotion."""
 
 _GOEMOTIONS = on_github(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-Item = tuple[str, Any]
+type Item = tuple[str, Any]
 """Where it stands in the file, and its value."""
 
 _IDS = ("conversation_id", "dialogue_id", "dialog_id", "ticket_id", "id")

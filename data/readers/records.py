@@ -17,7 +17,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 _DELIMITERS = ",;\t|"
 _QUOTES = 'its quotation marks do not pair up ({}). Inside a quoted cell, write " as "".'
 
-Record = tuple[str, dict[str, Any]]
+type Record = tuple[str, dict[str, Any]]
 """Where a row stands ("row 14"), and its cells by column."""
 
 

@@ -153,7 +153,7 @@ class Source:
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise self.error(place, f"this is not valid JSON ({error.msg}). Mend it there.") from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise self.error("", "its JSON is nested too deeply, or has a number too long, for a corpus.") from None
 
 

@@ -20,7 +20,7 @@ from emocause.data.readers.values import are_milliseconds, identifier, seconds
 
 _SEAL = re.compile(r"; emocause:\w+$")
 
-Groups = dict[tuple[str, str], dict[str, TableRow]]
+type Groups = dict[tuple[str, str], dict[str, TableRow]]
 """Rows by id, in conversations by split and id."""
 
 

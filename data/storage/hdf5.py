@@ -36,7 +36,7 @@ def reading(path: Path, kind: str) -> Iterator[h5py.File]:
 
 
 def _check_kind(file: h5py.File, path: Path, kind: str) -> None:
-    found = file.attrs["format"] if "format" in file.attrs else None  # noqa: SIM401 (`get` would hide damage)
+    found = file.attrs["format"] if "format" in file.attrs else None  # `get` would hide damage
     if found != f"emocause {kind}":
         hint = "Name the index beside it, such as features.h5." if found == "emocause store" else "Name another file."
         raise InputError(f"{path} is not an emocause {kind}. {hint}")

@@ -25,7 +25,7 @@ _COLUMNS = {
     "clip_path clip_digest clip_stamp start end clip_start clip_end",
     "pairs": "conversation utterance emotion cause start end approximate",
 }
-Tables = dict[str, dict[str, list[Any]]]
+type Tables = dict[str, dict[str, list[Any]]]
 
 
 class IndexChanged(InputError):

@@ -71,7 +71,7 @@ class StoreFiles:
         _write_part(self.folder, recipe, [], {})
 
     @contextmanager
-    def writer(self, recipe: Recipe) -> Iterator["PartWriter"]:
+    def writer(self, recipe: Recipe) -> Iterator[PartWriter]:
         """Whatever it still holds at the end is saved."""
         writer = PartWriter(self.folder, recipe)
         try:

@@ -9,7 +9,7 @@ FRAMES = 16
 SAMPLE_RATE = 16_000
 TYPICAL_SECONDS = 3.0  # of an utterance whose length is not known
 # In context, speakers are renamed as they appear. One with no name is "unknown", or one of two "alternating".
-Speakers = Literal["left out", "aliases, else unknown", "aliases, else alternating"]
+type Speakers = Literal["left out", "aliases, else unknown", "aliases, else alternating"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PictureSettings:
     decoder: str = "av"
 
     @staticmethod
-    def whole(height: int, width: int, frames: int = FRAMES) -> "PictureSettings":
+    def whole(height: int, width: int, frames: int = FRAMES) -> PictureSettings:
         """Crops nothing, and fills the rest with black."""
         return PictureSettings((height, width), (height, width), frames=frames)
 
@@ -55,5 +55,5 @@ class PromptSettings:
     exchange: str = "A: {}\nB: {}"
 
 
-Preprocessing = TextSettings | AudioSettings | PictureSettings | PromptSettings
+type Preprocessing = TextSettings | AudioSettings | PictureSettings | PromptSettings
 BY_MODALITY = {"text": TextSettings, "audio": AudioSettings, "video": PictureSettings, "labels": PromptSettings}

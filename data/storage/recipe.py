@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from emocause.data.storage import format_1
 from emocause.data.storage.preprocessing import BY_MODALITY, Preprocessing, PromptSettings
@@ -14,8 +14,8 @@ IMPORTED = "imported"  # the kind of a store whose rows were made elsewhere
 RAW = "raw"  # and of one that holds the waveforms or frames themselves
 CUSTOM = "custom"  # or that a user's own class made
 ENDPOINT = "endpoint"  # or that a remote language model answered
-Context = Literal["utterance", "conversation", "previous"]  # the last is the utterance and the one before it
-Pooling = Literal[
+type Context = Literal["utterance", "conversation", "previous"]  # the last is the utterance and the one before it
+type Pooling = Literal[
     "mean",
     "mean without full stops",
     "mean of normalised frames",
@@ -26,7 +26,6 @@ Pooling = Literal[
     "likelihood",  # of each label, to a language model
     "answer",
 ]
-P = TypeVar("P", bound=Preprocessing)
 
 
 @dataclass(frozen=True)
@@ -54,12 +53,12 @@ class Recipe:
         """The emotions that a store of labels has columns for."""
         return self.preprocessing.labels if isinstance(self.preprocessing, PromptSettings) else ()
 
-    def settings(self, expected: type[P]) -> P:
+    def settings[P: Preprocessing](self, expected: type[P]) -> P:
         """The preprocessing, as the type that it has in this modality."""
         assert isinstance(self.preprocessing, expected)
         return self.preprocessing
 
-    def differences(self, other: "Recipe") -> list[str]:
+    def differences(self, other: Recipe) -> list[str]:
         """What differs, in words. The same weights under another name or path are the same encoder."""
         same_weights = bool(self.revision) and self.revision == other.revision
         names = [f.name for f in fields(self) if not (f.name == "encoder" and same_weights)]
@@ -71,7 +70,7 @@ class Recipe:
         return json.dumps(asdict(self), sort_keys=True)
 
     @staticmethod
-    def from_dict(stored: Mapping[str, Any], format_version: int) -> "Recipe":
+    def from_dict(stored: Mapping[str, Any], format_version: int) -> Recipe:
         values = _with_tuples(format_1.recipe_values(stored) if format_version == 1 else stored)
         if values["preprocessing"] is not None:
             values["preprocessing"] = BY_MODALITY[values["modality"]](**values["preprocessing"])

@@ -22,7 +22,7 @@ from emocause.runtime.grouping import filling
 
 FEATURES, WORDS = "features", "words"
 WITHOUT_EXCLAMATIONS = "calm"  # `features` again, with each "!" read as "."
-Arrays = Mapping[str, np.ndarray]
+type Arrays = Mapping[str, np.ndarray]
 
 _KEY = ("split", "conversation", "utterance")
 _BLOCK_BYTES = 32 * 2**20
@@ -59,9 +59,9 @@ class Contents:
     provenance: Mapping[str, str]
 
 
-Results = Generator[list[Row], None, None]
+type Results = Generator[list[Row]]
 """Rows as they are finished."""
-Blocks = Iterator[tuple[str, Sequence[int], np.ndarray]]
+type Blocks = Iterator[tuple[str, Sequence[int], np.ndarray]]
 """Every array of some rows, as much at a time as memory holds with ease: its name, which of the rows, and values."""
 
 

@@ -56,7 +56,7 @@ class Dialogue:
     rows: Sequence[ShownRow]
 
 
-LabelsByLine = Sequence[Sequence[Label]]
+type LabelsByLine = Sequence[Sequence[Label]]
 """Those of each utterance of a conversation."""
 
 

@@ -7,7 +7,7 @@ out of a DataFrame.
 from collections import Counter
 from dataclasses import dataclass, field
 
-Place = tuple[int, int]
+type Place = tuple[int, int]
 """The positions of a conversation among those summarised, and of a line in it."""
 
 

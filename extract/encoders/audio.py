@@ -44,12 +44,12 @@ class AudioEncoder(PretrainedEncoder):
     def row_bytes(self, unit: Unit) -> float:
         return 4 * len(self.recipe.layers) * self.width
 
-    def load(self, runtime: "Runtime") -> None:
+    def load(self, runtime: Runtime) -> None:
         from emocause.extract.encoders.fast.wav2vec import Wav2Vec
         from emocause.extract.encoders.fast.whisper import Whisper
         from emocause.extract.pretrained.weights import read_weights
 
-        def through_the_library() -> "AudioPass":
+        def through_the_library() -> AudioPass:
             from emocause.extract.encoders.library_passes import AudioPass
 
             return AudioPass(checkpoint, runtime)

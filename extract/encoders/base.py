@@ -32,7 +32,7 @@ class Encoder(ABC):
         revision = code_digest(type(self), Encoder, settings_digest(vars(self)))
         return Recipe(self.modality, CUSTOM, type(self).__name__, revision, preprocessing=usual[self.modality])
 
-    def load(self, runtime: "Runtime") -> None:  # noqa: B027 (an encoder need have no weights)
+    def load(self, runtime: Runtime) -> None:  # noqa: B027 (an encoder need have no weights)
         """Put the weights on `runtime.device`. Called on a copy for each device, and only if there is work to do."""
 
     @abstractmethod
@@ -54,15 +54,15 @@ class Encoder(ABC):
         """Stage heads that were tuned with it, for its store to carry."""
         return None
 
-    def runtime_for(self, offered: "Runtime") -> "Runtime":
+    def runtime_for(self, offered: Runtime) -> Runtime:
         """The one that it will run in."""
         return offered
 
     @cached_property
-    def _loaded(self) -> dict["Runtime", Self]:
+    def _loaded(self) -> dict[Runtime, Self]:
         return {}
 
-    def on(self, runtime: "Runtime") -> Self:
+    def on(self, runtime: Runtime) -> Self:
         """Its copy for one device, which stays loaded."""
         assert self.recipe  # fixed before loading adds attributes
         if runtime not in self._loaded:

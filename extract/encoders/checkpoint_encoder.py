@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from emocause.extract.encoders.base import BuiltInEncoder, Choice
 from emocause.extract.pretrained.checkpoints import Checkpoint, fetch
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("emocause")
 DEPTHS = (1 / 2, 2 / 3, 11 / 12)  # middle layers hold more of the emotion than the last
-Pass = TypeVar("Pass")
 
 
 class PretrainedEncoder(BuiltInEncoder):
@@ -32,7 +31,7 @@ class PretrainedEncoder(BuiltInEncoder):
         """Whether its rows have been measured to be, as docs/speed.md tells."""
         return self.recipe.encoder == self.default
 
-    def runtime_for(self, offered: "Runtime") -> "Runtime":
+    def runtime_for(self, offered: Runtime) -> Runtime:
         from emocause.extract.encoders.fast.blocks import has_int8
 
         uses_int8 = offered.prefers_int8 and self.is_accurate_in_int8 and has_int8()
@@ -68,7 +67,7 @@ def layers_for(choice: Choice, depth: int) -> tuple[int, ...]:
     return layers_at(DEPTHS, depth) if choice.layers_from_top is None else (depth - choice.layers_from_top,)
 
 
-def first_that_fits(*fast: Callable[[], Any], library: Callable[[], Pass]) -> Pass:
+def first_that_fits[Pass](*fast: Callable[[], Any], library: Callable[[], Pass]) -> Pass:
     """A fast pass that does not find a setting or a weight where it expects one gives way to the library's own."""
     for build in fast:
         try:

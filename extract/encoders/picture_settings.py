@@ -26,7 +26,7 @@ def picture_settings(checkpoint: Checkpoint) -> PictureSettings:
         processor = load_part("AutoImageProcessor", checkpoint, "pictures").to_dict()
     try:
         return _from_processor(processor)
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise InputError(
             f"{checkpoint.name} takes pictures of no fixed size, which emocause cannot prepare. "
             "Choose a variant with a fixed resolution."

@@ -62,7 +62,7 @@ class TextEncoder(PretrainedEncoder):
     def checkpoint(self, weights: bool = True) -> Checkpoint:
         return _whole_model(super().checkpoint(weights), weights)
 
-    def weights(self) -> "Weights":
+    def weights(self) -> Weights:
         """With the adapter added, if the encoder is one."""
         from emocause.extract.encoders.fast.bert import WORD_EMBEDDINGS
         from emocause.extract.pretrained.weights import read_tensors, read_weights
@@ -98,13 +98,13 @@ class TextEncoder(PretrainedEncoder):
         """All that it takes states from."""
         return {*self.recipe.layers, self.recipe.word_layer or self.recipe.layers[0]}
 
-    def load(self, runtime: "Runtime") -> None:
+    def load(self, runtime: Runtime) -> None:
         from emocause.extract.encoders.fast.bert import Bert
         from emocause.extract.encoders.text_pooling import ScriptRunner
 
         checkpoint = self.checkpoint()
 
-        def through_the_library() -> "TextModel":
+        def through_the_library() -> TextModel:
             from emocause.extract.encoders.library_passes import TextPass, load_text_model
 
             if checkpoint.revision != self.recipe.revision:

@@ -42,13 +42,13 @@ class VideoEncoder(PretrainedEncoder):
     def row_bytes(self, unit: Unit) -> float:
         return 4 * FRAMES * self.width
 
-    def load(self, runtime: "Runtime") -> None:
+    def load(self, runtime: Runtime) -> None:
         import torch
 
         from emocause.extract.encoders.fast.dinov2 import Dinov2
         from emocause.extract.pretrained.weights import read_weights
 
-        def through_the_library() -> "Layer":
+        def through_the_library() -> Layer:
             from emocause.extract.encoders.library_passes import PicturePass
 
             return PicturePass(checkpoint, runtime, settings.size, self.recipe.pooling == "class token")
@@ -62,7 +62,7 @@ class VideoEncoder(PretrainedEncoder):
             parts = read_weights(checkpoint), checkpoint.settings(), runtime, settings.size
             self._model = first_that_fits(lambda: Dinov2(*parts), library=through_the_library)
 
-    def encode(self, inputs: Sequence["Frames"]) -> Sequence[np.ndarray]:
+    def encode(self, inputs: Sequence[Frames]) -> Sequence[np.ndarray]:
         import torch
 
         pictures = torch.from_numpy(np.concatenate([frames.pictures for frames in inputs]))
@@ -77,7 +77,7 @@ class VideoEncoder(PretrainedEncoder):
         return [values.numpy()[frames.order] for frames, values in zip(inputs, by_clip)]
 
 
-def _through_timm(checkpoint: Checkpoint, runtime: "Runtime") -> "Layer":
+def _through_timm(checkpoint: Checkpoint, runtime: Runtime) -> Layer:
     import timm
 
     from emocause.extract.encoders.fast.mvit import MViT
@@ -91,7 +91,7 @@ def _through_timm(checkpoint: Checkpoint, runtime: "Runtime") -> "Layer":
     model.reset_classifier(0)
     model.eval().requires_grad_(False).to(runtime.device)
 
-    def forward(pixels: "Tensor") -> "Tensor":
+    def forward(pixels: Tensor) -> Tensor:
         with runtime.autocast():
             return model(pixels)
 

@@ -52,7 +52,7 @@ def _by_position(index: Index, array: NamedArray) -> dict[Key, np.ndarray]:
     return dict(zip(keys, array.values))
 
 
-def _check_match(names: "_Names", given: int, found: Set[Key], unknown: Sequence[NamedArray]) -> None:
+def _check_match(names: _Names, given: int, found: Set[Key], unknown: Sequence[NamedArray]) -> None:
     """A corpus may use only some of the clips that features exist for. But ids that are off by one must not pass."""
     if not unknown:
         return

@@ -70,7 +70,7 @@ class Endpoint:
             raise InputError(
                 "Could not connect to the endpoint. Check --endpoint, and run again to carry on."
             ) from None
-        except (openai.APIError, AttributeError, IndexError, TypeError, ValueError):
+        except openai.APIError, AttributeError, IndexError, TypeError, ValueError:
             return bare_rows(unit, Status.FAILED, "not a chat completion")
         self._has_answered = True
         label, labels = label_in(self._prompt, answer), self._prompt.labels

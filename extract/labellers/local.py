@@ -34,7 +34,7 @@ class LocalLabeller(BuiltInEncoder):
 
     kind = "language model"
 
-    def load(self, runtime: "Runtime") -> None:
+    def load(self, runtime: Runtime) -> None:
         from emocause.extract.labellers.likelihood import Scorer
 
         checkpoint, prompt = fetch(self.recipe.encoder, self.recipe.revision), self.recipe.settings(PromptSettings)

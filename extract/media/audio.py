@@ -24,7 +24,7 @@ _DOWNMIX = {"rematrix_maxval": "1"}  # that of `ffmpeg -ac 1`, which for float o
 _FILL_GAPS = {"async": "1"}  # silence fills gaps in the timestamps, so samples stay on the container's clock
 _GAP = SAMPLE_RATE // 10  # the resampler too takes a shorter step in the timestamps for jitter
 _SILENCE = 2**-16  # half a step of 16-bit sound; lossy codecs give zeros back as tiny numbers
-Chunk = tuple[int, np.ndarray]  # the position of the first sample, and [channels, samples]
+type Chunk = tuple[int, np.ndarray]  # the position of the first sample, and [channels, samples]
 
 
 class Soundtrack:

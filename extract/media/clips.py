@@ -18,7 +18,7 @@ class Undecoded:
     absent: bool = False
 
 
-Decoded = np.ndarray | Frames | Undecoded
+type Decoded = np.ndarray | Frames | Undecoded
 
 
 class ClipReader:

@@ -4,7 +4,6 @@ import os
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import av
 from av.container import InputContainer
@@ -16,10 +15,6 @@ _DECLARE_DURATION = ("mov", "matroska", "flac", "flv")  # the others estimate it
 SLACK = 0.25  # seconds by which a whole file may fall short of its header
 MAX_SECONDS = 3600  # of one utterance; ECF's longest is 305
 OVERRUN = 1.0  # seconds by which a cut may pass the end of a whole file, as the last subtitle often does
-# av 18 raises on a tag that is not UTF-8 unless it is told otherwise. av 19 never does, and has no such option.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-
-S = TypeVar("S", bound=Stream)
 
 
 class BadClip(Exception):
@@ -43,10 +38,10 @@ def open_media(path: str) -> InputContainer:
     if os.path.getsize(path) == 0:
         raise BadClip("empty file")
     options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
-    return av.open(f"file:{path}", container_options=options, **_LENIENT_TAGS)
+    return av.open(f"file:{path}", container_options=options)
 
 
-def main_stream(streams: Iterable[S], kind: str, size: Callable[[S], int]) -> S:
+def main_stream[S: Stream](streams: Iterable[S], kind: str, size: Callable[[S], int]) -> S:
     """The one that FFmpeg would choose: a default stream, and then the largest. Cover art is no video."""
     real = [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
     if not real:

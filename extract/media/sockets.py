@@ -9,7 +9,7 @@ import numpy as np
 
 _LENGTH = struct.Struct("<Q")
 _SEND_BUFFER = 2**22  # bytes: a whole clip's frames, where the system allows as much
-Parts = list[bytes | memoryview]
+type Parts = list[bytes | memoryview]
 
 
 def pair() -> tuple[socket.socket, socket.socket]:

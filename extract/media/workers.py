@@ -23,7 +23,7 @@ from emocause.data.corpus import Clip
 from emocause.extract.media import sockets
 from emocause.extract.media.clips import Decoded, Undecoded
 
-Reader = Callable[[Clip], Decoded]
+type Reader = Callable[[Clip], Decoded]
 # The most clips that a worker may have decoded or queued. Replies are taken in turn, so that every run makes the same
 # batches. So the more workers, the more each needs in hand to keep busy while another has a long clip.
 AHEAD = 16
@@ -88,7 +88,7 @@ class _Worker:
                 reply = sockets.receive(self._channel)
             except TimeoutError:
                 reason = "decoder hung"
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self._check_exit()
                 reason = "decoder crashed"
             else:
@@ -121,7 +121,7 @@ class _Worker:
 
 def decode_all(
     clips: Sequence[Clip], reader: Reader, workers: int, time_limit: float = TIME_LIMIT
-) -> Generator[tuple[int, Decoded], None, None]:
+) -> Generator[tuple[int, Decoded]]:
     """Each clip's position and content, in an order that depends only on `clips` and `workers`."""
     ordered = sorted(enumerate(clips), key=lambda item: (item[1].path, item[1].start or 0))
     pool = [_Worker(reader, time_limit) for _ in range(workers)]

@@ -30,7 +30,7 @@ class Checkpoint:
     def settings(self, file: str = "config.json") -> dict[str, Any]:
         try:
             return json.loads((self.folder / file).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             raise InputError(f"{self.name} has no valid {file}, so it is no Hugging Face or timm model.") from None
 
     def processor_settings(self) -> dict[str, Any]:

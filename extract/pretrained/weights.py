@@ -38,17 +38,17 @@ class Weights:
             return torch.addmm(weight.float(), self[f"{name}.up"].float(), self[f"{name}.down"].float())
         return weight
 
-    def under(self, name: str) -> "Weights":
+    def under(self, name: str) -> Weights:
         return Weights(self._tensors, f"{self._prefix}{name}.")
 
-    def beside(self, name: str) -> "Weights":
+    def beside(self, name: str) -> Weights:
         """The part of a larger model, such as one with a head, that holds this name."""
         for key in self._tensors:
             if f".{key}".endswith(f".{name}"):
                 return Weights(self._tensors, key.removesuffix(name))
         raise Unrecognised(name)
 
-    def adapted(self, adapter: Mapping[str, Tensor]) -> "Weights":
+    def adapted(self, adapter: Mapping[str, Tensor]) -> Weights:
         return Weights({**self._tensors, **{self._prefix + key: value for key, value in adapter.items()}}, self._prefix)
 
 

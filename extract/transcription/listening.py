@@ -29,7 +29,7 @@ _BESIDE = SAMPLE_RATE  # a doubtful span this near to sure speech is kept
 _QUIETEST = 1e-9  # power, so that digital silence has a level
 _USUAL_POWER = 0.03  # of loud speech: 15 dB below full scale
 _LOUDEST_FRAMES = 15  # half a second, so that a click does not set a recording's level
-Span = tuple[int, int]  # the first sample, and the one after the last
+type Span = tuple[int, int]  # the first sample, and the one after the last
 log = logging.getLogger("emocause")
 
 

@@ -56,7 +56,7 @@ class Passage:
             placed.append(replace(word, start=start, end=end))
         return placed
 
-    def skipped(self, placed: Sequence[Word]) -> "Passage":
+    def skipped(self, placed: Sequence[Word]) -> Passage:
         """The speech that got no words."""
         middles = [(word.start + word.end) / 2 * SAMPLE_RATE for word in placed]
         long_enough = [(low, high) for low, high in self.pieces if high - low >= _WORTH_ASKING_AGAIN]

@@ -33,7 +33,7 @@ _OPENINGS = {
     "emotions.csv": b"store,runs,",
     "tables.md": b"## Stages and pairs",
 }
-Runs = Mapping[Any, Sequence[Mapping[str, float]]]
+type Runs = Mapping[Any, Sequence[Mapping[str, float]]]
 """For each row of a table, by the cells that name it, the figures of each seed."""
 
 

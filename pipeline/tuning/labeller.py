@@ -1,5 +1,6 @@
 """`tune-labeller`: LoRA adapters for a local language model, or the file that hosted fine-tuning takes."""
 
+import itertools
 import json
 import random
 from collections import Counter
@@ -113,7 +114,7 @@ def _stage(
 ) -> Stage:
     def batches(chosen: list[Unit], rng: random.Random) -> list[list[Unit]]:
         order = sorted(chosen, key=lambda unit: sum(len(u.text) for u in unit.context) * rng.uniform(1, 1.3))
-        groups = [order[at : at + schedule.batch_size] for at in range(0, len(order), schedule.batch_size)]
+        groups = [list(group) for group in itertools.batched(order, schedule.batch_size)]
         return rng.sample(groups, len(groups))
 
     # Leaning towards the rare emotions raises weighted F1, and the recall of pairs with it.

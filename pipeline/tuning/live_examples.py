@@ -1,5 +1,6 @@
 """Examples that are encoded afresh for each batch, so that gradients reach the encoder."""
 
+import itertools
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from emocause.extract.encoders import script
 from emocause.extract.encoders.text_pooling import ScriptRunner
 from emocause.train.examples import Batch, Examples, Window
 
-Group = Sequence[tuple[Window, str | None]]
+type Group = Sequence[tuple[Window, str | None]]
 """A batch's windows, each with the style to rewrite it in, if any."""
 
 
@@ -38,7 +39,7 @@ class LiveExamples:
         for split, own in self._by_split.items():
             windows += rng.sample(own, max(1, round(len(own) * shares.get(split, 1))))
         styled = [(window, random_style(rng, rewritten_share)) for window in rng.sample(windows, len(windows))]
-        return [styled[at : at + size] for at in range(0, len(styled), size)]
+        return list(itertools.batched(styled, size))
 
     def encode(self, group: Group) -> tuple[Tensor, Tensor, Batch]:
         """Features [n, layers × width], whether each row has text, and the batch."""

@@ -18,7 +18,7 @@ SYSTEMS = {
 DEFAULT_SYSTEM = next(iter(SYSTEMS))
 
 
-def system_named(name: str) -> type["System"]:
+def system_named(name: str) -> type[System]:
     if name not in SYSTEMS:
         raise InputError(f'Unknown system "{name}". Choose from: {", ".join(SYSTEMS)}.')
     module, _, cls = SYSTEMS[name].partition(".")

@@ -18,7 +18,7 @@ from emocause.train.labels import OFFSETS, Labels
 from emocause.train.layers import binary_loss
 from emocause.train.systems.base import Probabilities
 
-Loss = Callable[[Tensor, Tensor], Tensor]
+type Loss = Callable[[Tensor, Tensor], Tensor]
 _BEYOND_CHANCE = 3.0  # nats of dev likelihood; noise gains this much about once in a hundred times
 _PULL = 2.0  # of the weights towards an even share; it matters only when dev is tiny
 

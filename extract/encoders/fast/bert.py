@@ -19,7 +19,7 @@ LINEARS = {
     "up": ("intermediate.dense",),
     "down": ("output.dense",),
 }
-Replacement = Callable[[int, str, Mapping[str, Weights]], Layer | None]
+type Replacement = Callable[[int, str, Mapping[str, Weights]], Layer | None]
 """From a layer's number, a key of LINEARS and those linears by name, to what should stand in for them, if anything."""
 
 

@@ -17,7 +17,7 @@ from emocause.extract.pretrained.weights import Weights
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
 
-States = dict[int, Tensor]
+type States = dict[int, Tensor]
 """By layer, [tokens, width]: the sequences end to end."""
 
 
@@ -80,7 +80,7 @@ def has_int8() -> bool:
         from emocause.extract.encoders.fast.eight_bit import is_sound
 
         return is_sound()
-    except (ImportError, AttributeError, RuntimeError):
+    except ImportError, AttributeError, RuntimeError:
         return False
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from torch import Tensor
 
@@ -21,10 +20,7 @@ class Output(ABC):
         return total, norm(total)
 
 
-Deferred = TypeVar("Deferred", bound=Output)
-
-
-class DeferringLayer(ABC, Generic[Deferred]):
+class DeferringLayer[Deferred: Output](ABC):
     """A layer that can leave its last step to whatever reads its output, which may be another of its kind."""
 
     @abstractmethod

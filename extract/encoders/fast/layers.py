@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from emocause.extract.pretrained.weights import Weights
 from emocause.runtime.devices import Runtime
 
-Layer = Callable[[Tensor], Tensor]
+type Layer = Callable[[Tensor], Tensor]
 _ROW_STEP = 32  # oneDNN compiles a kernel for each shape, so the number of rows is rounded up to few values
 
 
@@ -54,7 +54,7 @@ def can_pack(dtype: torch.dtype) -> bool:
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(ones, 1024)
         return bool((torch.ops.mkldnn._linear_pointwise(ones, packed, None, "none", [], "") == 2).all())
-    except (AttributeError, RuntimeError):
+    except AttributeError, RuntimeError:
         return False
 
 
@@ -87,7 +87,7 @@ class Convolution:
 
     def __init__(self, conv: Weights, stride: int, padding: int, runtime: Runtime, gelu: bool) -> None:
         self._size, self._stride, self._padding = conv["weight"].shape[2], stride, padding
-        bias = conv["bias"] if "bias" in conv else None  # noqa: SIM401
+        bias = conv["bias"] if "bias" in conv else None
         self._dense = Dense(conv["weight"].transpose(1, 2).flatten(1), bias, runtime, gelu)
         self._dtype = runtime.dtype
 

@@ -29,7 +29,7 @@ from emocause.runtime.devices import Runtime
 _MAX_FRAMES = 1500  # 30 s
 _STRETCH = 100  # frames that pass the convolutions at once on a CPU; more would not stay in the cache
 _CONVOLUTION_EPS = 1e-5
-Config = Mapping[str, Any]
+type Config = Mapping[str, Any]
 
 
 class Wav2Vec:
