@@ -66,8 +66,7 @@ class _WhisperAtAnyLength(nn.Module):
         x = x + self.encoder.embed_positions.weight[: x.shape[1]]
         means = []
         for number, layer in enumerate(self.encoder.layers[: max(self._layers)], 1):
-            output = layer(x, None)
-            x = output[0] if isinstance(output, tuple) else output
+            x = layer(x, None)
             if number in self._layers:
                 means.append(F.layer_norm(x.float(), (self.encoder.config.d_model,)).mean(1))
         return torch.stack(means, 1)
