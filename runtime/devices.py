@@ -96,15 +96,10 @@ def native_precision(device: torch.device) -> str:
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
     if device.type != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
         return "fp32"
-    return "bf16" if _cpu_has("avx512_bf16") else "fp32"
+    return "bf16" if torch.cpu.get_capabilities()["avx512_bf16"] else "fp32"
 
 
 def _int8_is_faster(device: torch.device) -> bool:
     """On x86. With AMX, bf16 is so fast that the steps around an 8-bit product may cost more than it saves."""
     is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return is_x86 and not _cpu_has("amx_tile")
-
-
-def _cpu_has(feature: str) -> bool:
-    is_supported = getattr(torch.cpu, f"_is_{feature}_supported", None)  # private, so a release may drop it
-    return bool(is_supported and is_supported())
+    return is_x86 and not torch.cpu.get_capabilities()["amx_tile"]
