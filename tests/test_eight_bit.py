@@ -14,6 +14,7 @@ from emocause.extract.encoders.fast.compiled_attention import CompiledAttention,
 from emocause.extract.encoders.fast.deferring import output_of
 from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
 from emocause.extract.encoders.fast.layers import Norm
+from emocause.pipeline.tuning.trainable import _Trained
 from emocause.runtime.devices import DTYPES, Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
@@ -117,3 +118,11 @@ def test_steps_that_share_a_pass_give_what_they_give_apart(tokens):
     assert torch.allclose(total, apart, atol=1e-3)
     assert torch.allclose(normed, norm(apart), atol=1e-3)
     assert torch.allclose(output_of(down, x, before=up).plus(x), apart, atol=1e-3)
+
+
+def test_a_layer_that_is_trained_in_8_bits_gets_nearly_the_exact_gradients():
+    given = [part.requires_grad_() for part in layer_with_outliers()]
+    upstream = 1e-7 * torch.randn(50, 128)
+    exact, found = F.linear(*given), _Trained.apply(*given, Runtime(torch.device("cpu"), "int8"))
+    for ours, theirs in zip(*((y, *torch.autograd.grad(y, given, upstream)) for y in (found, exact)), strict=True):
+        assert (ours - theirs).norm() / theirs.norm() < 0.02

@@ -24,6 +24,7 @@ from emocause.train.layers import Dropout, halved
 
 _DROPOUT = 0.1  # BERT's own, on what each half of a layer adds
 _ADAPTER_GAIN = 2.0
+_WORTH_CONVERTING = 384  # tokens
 
 
 def _after(role: str) -> nn.Module:
@@ -38,7 +39,7 @@ class WholeLayers(nn.Module):
         from emocause.extract.encoders.library_passes import TextPass, load_text_model
 
         super().__init__()
-        self._checkpoint, self._tuned, self._dtype = checkpoint, tuned, runtime.dtype
+        self._checkpoint, self._tuned, self._runtime = checkpoint, tuned, runtime
         self.model = load_text_model(checkpoint).to(runtime.device)
         self.endings = nn.ModuleList()
         stacks = (
@@ -59,12 +60,14 @@ class WholeLayers(nn.Module):
     def _linears(self, number: int, role: str, linears: Mapping[str, Weights]) -> Layer | None:
         if number not in self._tuned:
             return None
-        parameters, ending = [(linear["weight"], linear["bias"]) for linear in linears.values()], _after(role)
+        parts, ending = list(linears.values()), _after(role)
         self.endings.append(ending)
 
         def forward(x: Tensor) -> Tensor:
-            x = x.to(self._dtype)
-            outputs = [F.linear(x, weight.to(x.dtype), bias.to(x.dtype)) for weight, bias in parameters]
+            x = x.to(self._runtime.dtype)
+            if _gains_by_int8(x, self._runtime):
+                return ending(_Trained.apply(x, *side_by_side(parts), self._runtime))
+            outputs = [F.linear(x, part["weight"].to(x.dtype), part["bias"].to(x.dtype)) for part in parts]
             return ending(torch.cat(outputs, -1) if len(outputs) > 1 else outputs[0])
 
         return forward
@@ -74,6 +77,27 @@ class WholeLayers(nn.Module):
 
         self.model.save_pretrained(folder)
         load_tokenizer(self._checkpoint).save_pretrained(folder)
+
+
+def _gains_by_int8(x: Tensor, runtime: Runtime) -> bool:
+    """Weights that change are converted at each step. That pays only against fp32, and for enough tokens."""
+    return runtime.precision == "int8" and x.dtype == torch.float32 and len(x) >= _WORTH_CONVERTING
+
+
+class _Trained(torch.autograd.Function):
+    """In 8 bits, but for the gradient of the weights, which needs more (SwitchBack, Wortsman et al., 2023)."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, runtime: Runtime) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.runtime = runtime
+        return frozen(weight, bias, runtime)(x)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
+        x, weight = context.saved_tensors
+        of_input = frozen(weight.T, None, context.runtime)(gradient) if context.needs_input_grad[0] else None
+        return of_input, gradient.T @ x, gradient.sum(0), None
 
 
 class _Frozen(torch.autograd.Function):
