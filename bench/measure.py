@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from emocause.extract.pretrained.checkpoints import bound_hub_timeout
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -21,7 +23,7 @@ class Timing:
 
 
 def apart[T](function: Callable[..., T], *arguments: Any) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=bound_hub_timeout) as pool:
         return pool.submit(function, *arguments).result()
 
 
