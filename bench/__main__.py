@@ -18,7 +18,7 @@ from emocause.extract.catalogue import DEFAULTS, make_recipe
 ENCODERS = ("text", "wavlm", "whisper", "mvitv2", "dinov2")
 COMMANDS = ("training", "tuning", "width", "tenfold")
 CASES = (*ENCODERS, "decoding", "delivery", "speech", "interfaces", *COMMANDS, "episode")
-RIVALS = ("plain loop", "OpenVINO", "ONNX Runtime", "torch.compile")
+RIVALS = ("plain loop", "PyTorch", "OpenVINO", "ONNX Runtime", "torch.compile")
 TEXT_RIVALS = (*RIVALS, "CTranslate2", "CTranslate2, int8", "sentence-transformers")
 AS_A_LAPTOP = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 AS_A_LAPTOP |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}

@@ -39,16 +39,17 @@ def compiled(pipeline: Pipeline, example: Batch, runtime: Runtime) -> Work:
     return lambda inputs: [_through(model, batch, runtime) for batch in _batches(pipeline, inputs)]
 
 
+def _exported(pipeline: Pipeline, example: Batch) -> torch.export.ExportedProgram:
+    shapes = tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in pipeline.varying)
+    with torch.no_grad():
+        return torch.export.export(pipeline.model, example, dynamic_shapes=shapes)
+
+
 def openvino(pipeline: Pipeline, example: Batch, runtime: Runtime) -> Work:
     """The throughput hint, with an asynchronous queue, in the device's own default precision."""
     import openvino as ov
 
-    shapes = [
-        [-1 if axis in varying else size for axis, size in enumerate(part.shape)]
-        for part, varying in zip(example, pipeline.varying)
-    ]
-    with torch.no_grad():
-        converted = ov.convert_model(pipeline.model, example_input=example, input=list(map(ov.PartialShape, shapes)))
+    converted = ov.convert_model(_exported(pipeline, example))
     precision = {"bf16": "bf16", "fp32": "f32"}[runtime.precision]
     hints = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": precision}
     queue = ov.AsyncInferQueue(ov.compile_model(converted, "CPU", hints))
@@ -68,14 +69,13 @@ def onnx_runtime(pipeline: Pipeline, example: Batch, runtime: Runtime) -> Work:
     """Every graph optimisation, and a batch on each core. Its CPU provider has no bf16."""
     import onnxruntime
 
-    names = [f"input{at}" for at in range(len(example))]
-    axes = {name: {axis: f"axis{axis}" for axis in varying} for name, varying in zip(names, pipeline.varying)}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
-        torch.onnx.export(pipeline.model, example, path, input_names=names, dynamic_axes=axes, dynamo=False)
+        torch.onnx.export(_exported(pipeline, example), f=path, verbose=False)
         session = onnxruntime.InferenceSession(path, options)
+    names = [given.name for given in session.get_inputs()]
 
     def one(batch: Batch) -> np.ndarray:
         return session.run(None, {name: part.numpy() for name, part in zip(names, batch)})[0]
