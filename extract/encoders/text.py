@@ -119,22 +119,21 @@ class TextEncoder(PretrainedEncoder):
     def encode(self, inputs: Sequence[Any]) -> Sequence[Any]:
         if self.recipe.context == "conversation":
             return self._in_context(inputs)
-        states = self._run([script.alone(text) for text in inputs], self.layers)
-        return list(states.by_utterance(self.recipe.layers).cpu().numpy())
+        return list(self._run([script.alone(text) for text in inputs], self.recipe.layers).by_utterance.cpu().numpy())
 
     def _in_context(self, units: Sequence[Unit]) -> list[Arrays | None]:
-        states = self._run([script.in_context(unit, self.recipe) for unit in units], self.layers)
-        features = states.by_utterance(self.recipe.layers).cpu().numpy()
-        rows = {key: {FEATURES: values} for key, values in zip(_keys(units), features)}
-        if self.recipe.word_layer:
-            vectors = states.by_word(self.recipe.word_layer).half().cpu().numpy()
-            for row, values in zip(rows.values(), np.split(vectors, np.cumsum(states.word_counts))):
+        recipe = self.recipe
+        pooled = self._run([script.in_context(unit, recipe) for unit in units], recipe.layers, recipe.word_layer)
+        rows = {key: {FEATURES: values} for key, values in zip(_keys(units), pooled.by_utterance.cpu().numpy())}
+        if pooled.by_word is not None:
+            vectors = pooled.by_word.half().cpu().numpy()
+            for row, values in zip(rows.values(), np.split(vectors, np.cumsum(pooled.word_counts))):
                 row[WORDS] = values
         if twice := [unit for unit in units if self._is_stored_twice(unit)]:
-            again = self._run([script.in_context(unit, self.recipe, exclamations=False) for unit in twice], self.layers)
-            for key, values in zip(_keys(twice), again.by_utterance(self.recipe.layers).cpu().numpy()):
+            again = self._run([script.in_context(unit, recipe, exclamations=False) for unit in twice], recipe.layers)
+            for key, values in zip(_keys(twice), again.by_utterance.cpu().numpy()):
                 rows[key][WITHOUT_EXCLAMATIONS] = values
-        return [row if count else None for row, count in zip(rows.values(), states.word_counts)]
+        return [row if count else None for row, count in zip(rows.values(), pooled.word_counts)]
 
 
 def _keys(units: Sequence[Unit]) -> list[tuple[str, str, str]]:

@@ -32,28 +32,29 @@ class _Sequence:
 
 
 @dataclass(frozen=True)
-class TokenStates:
-    parts: Sequence[States]  # of the tokens, one after another. Joining them would hold them twice.
-    words: Tensor  # [tokens], counted over all the scripts, or NO_WORD
-    utterances: Tensor  # [tokens], likewise
+class Pooled:
+    by_utterance: Tensor  # [utterances, layers, width]
+    by_word: Tensor | None  # [words, width], if a layer was named for them
     word_counts: list[int]  # of each utterance
 
-    def by_utterance(self, layers: Sequence[int]) -> Tensor:
-        """[utterances, layers, width]."""
-        return torch.stack([self._mean(layer, self.utterances, len(self.word_counts)) for layer in layers], 1)
 
-    def by_word(self, layer: int) -> Tensor:
-        """[words, width]."""
-        return self._mean(layer, self.words, sum(self.word_counts))
+class _Means:
+    """Of each owner's token states, which come a group at a time. Those of NO_WORD go to a row that is dropped."""
 
-    def _mean(self, layer: int, owner: Tensor, count: int) -> Tensor:
-        """Of each owner's token states, [count, width]. Those of NO_WORD go to a first row, which is dropped."""
-        states, row = [part[layer] for part in self.parts], owner + 1
-        sums = states[0].new_zeros(count + 1, states[0].shape[1])
-        for some, their_rows in zip(states, row.split([len(some) for some in states])):
-            sums.index_add_(0, their_rows, some)
-        sizes = sums.new_zeros(count + 1).index_add_(0, row, sums.new_ones(len(row)))
-        return sums.div_(sizes.clamp(min=1)[:, None])[1:]
+    def __init__(self, count: int) -> None:
+        self._sizes = np.zeros(count + 1, np.float32)
+        self._sums: Tensor | None = None
+
+    def add(self, states: Tensor, owners: np.ndarray) -> None:
+        if self._sums is None:
+            self._sums = states.new_zeros(len(self._sizes), *states.shape[1:])
+        self._sums.index_add_(0, torch.from_numpy(owners + 1).to(states.device), states)
+        self._sizes += np.bincount(owners + 1, minlength=len(self._sizes))
+
+    def result(self) -> Tensor:
+        """[owners, width]."""
+        assert self._sums is not None
+        return self._sums.div_(torch.from_numpy(self._sizes.clip(min=1)[:, None]).to(self._sums.device))[1:]
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,26 @@ class ScriptRunner:
     model: TextModel
     device: torch.device
 
-    def __call__(self, scripts: Sequence[Script], layers: Collection[int]) -> TokenStates:
-        sequences = sorted(self._sequences(scripts), key=lambda sequence: len(sequence.ids))
-        parts = [self.model([s.ids.tolist() for s in group], layers) for group in self._groups(sequences)]
-
+    def __call__(self, scripts: Sequence[Script], layers: Sequence[int], word_layer: int | None = None) -> Pooled:
+        """Each group's states are pooled and dropped before the next, so memory hardly grows with a script's length."""
         word_counts = [count for script in scripts for count in script.word_counts]
         pooled = [flag for script in scripts for flag in script.pooled]
         utterance_of_word = np.where(pooled, np.repeat(np.arange(len(word_counts)), word_counts), NO_WORD)
-        words = np.concatenate([sequence.words for sequence in sequences])
-        utterances = np.append(utterance_of_word, NO_WORD)[words]  # NO_WORD indexes the one appended
-        owners = torch.from_numpy(np.stack([words, utterances])).to(self.device)
-        return TokenStates(parts, owners[0], owners[1], word_counts)
+        utterance_of_word = np.append(utterance_of_word, NO_WORD)  # which NO_WORD indexes
+        by_layer, by_word = [_Means(len(word_counts)) for _ in layers], _Means(len(pooled))
+
+        def pool(group: Sequence[_Sequence]) -> None:
+            states = self.model([sequence.ids.tolist() for sequence in group], {*layers, word_layer or layers[0]})
+            words = np.concatenate([sequence.words for sequence in group])
+            for layer, means in zip(layers, by_layer):
+                means.add(states[layer], utterance_of_word[words])
+            if word_layer:
+                by_word.add(states[word_layer], words)
+
+        for group in self._groups(sorted(self._sequences(scripts), key=lambda sequence: len(sequence.ids))):
+            pool(group)
+        by_utterance = torch.stack([means.result() for means in by_layer], 1)
+        return Pooled(by_utterance, by_word.result() if word_layer else None, word_counts)
 
     def _sequences(self, scripts: Sequence[Script]) -> Iterator[_Sequence]:
         in_context = scripts[0].word_ending_at is not None

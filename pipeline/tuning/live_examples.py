@@ -52,6 +52,6 @@ class LiveExamples:
             scripts = [script.in_context(unit, self._recipe) for unit in units(conversations, self._recipe)]
         else:
             scripts = [script.alone(utterance.text) for _, utterance in rows(conversations)]
-        features = self._run(scripts, self._recipe.layers).by_utterance(self._recipe.layers).flatten(1)
+        features = self._run(scripts, self._recipe.layers).by_utterance.flatten(1)
         has_text = torch.tensor([bool(u.text) for _, u in rows(conversations)], device=features.device)
         return features, has_text, self._examples.batch(windows)
