@@ -57,7 +57,8 @@ def main(only: tuple[str, ...], corpus: Path, footage: Path, rivals: tuple[str, 
     os.environ.update(AS_A_LAPTOP if cpu == "laptop" else {})
     chosen, conversations = only or CASES, read_corpus([corpus])
     lines = [u.text for _, u in rows(conversations)]
-    clips = list(map(str, meld_like_clips(footage, typical_lengths(conversations, CLIPS), SCRATCH)))
+    # Made apart, or this process's peak memory would pass on to every command that it starts.
+    clips = list(map(str, apart(meld_like_clips, footage, typical_lengths(conversations, CLIPS), SCRATCH)))
     rate = apart(matrix_rate, "cpu")
     print(f"Footage: {footage}. Matrix products peak at {rate / 1e9:,.0f} GFLOP/s.", flush=True)
     compared = []
