@@ -21,6 +21,7 @@ from emocause.pipeline.import_features import import_features
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}
+START_UPS = 9
 
 
 def run(title: str, command: str, *arguments: object, log: Path | None = None, **environment: str) -> list[str]:
@@ -93,15 +94,24 @@ def _api_seconds() -> float:
     return min(timed(lambda: model.predict(turns)).seconds for _ in range(5))
 
 
-def width(corpus: Sequence[Conversation]) -> list[list[str]]:
-    lines = [
-        run("predict-pairs --help", "predict-pairs", "--help"),
-        run("import torch", "python", "-c", "import torch"),
+def _start_up(chat: Path) -> list[list[str]]:
+    """The median of several runs of each, taken in turn. Single runs this short may differ by half."""
+    commands = [
+        ("import torch", "python", "-c", "import torch"),
+        ("predict-pairs, one conversation of 10 utterances", "predict-pairs", str(chat)),
     ]
+    rounds = [[run(*command) for command in commands] for _ in range(START_UPS)]
+    return [sorted(runs, key=lambda line: float(line[1]))[START_UPS // 2] for runs in zip(*rounds)]
+
+
+def width(corpus: Sequence[Conversation]) -> list[list[str]]:
+    lines = [run("predict-pairs --help", "predict-pairs", "--help")]
     said = [f"{u.speaker}: {u.text}" for _, u in rows(corpus)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for count in (10, 500, 2000):
+        (folder / "chat.txt").write_text("\n".join(said[:10]), "utf-8")
+        lines += _start_up(folder / "chat.txt")
+        for count in (500, 2000):
             (folder / "chat.txt").write_text("\n".join(said[:count]), "utf-8")
             title = f"predict-pairs, one conversation of {count:,} utterances"
             lines.append(run(title, "predict-pairs", folder / "chat.txt"))
