@@ -64,21 +64,18 @@ class AudioEncoder(PretrainedEncoder):
     def encode(self, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         import torch
 
+        from emocause.extract.encoders.means import Means
+
         settings, layers = self.recipe.settings(AudioSettings), self.recipe.layers
         windows = [(clip, piece) for clip, samples in enumerate(inputs) for piece in pieces(samples, settings)]
-        sums, frames = None, np.zeros(len(inputs), np.float32)
+        by_clip = Means(len(inputs))
         for group in filling(windows, lambda window: len(window[1]), self._samples_at_once):
             states, lengths = self._model([self._at_model_rate(piece) for _, piece in group], layers)
             stacked = torch.stack([states[layer] for layer in layers], 1)
             if self.recipe.pooling == "mean of normalised frames":
                 stacked = torch.layer_norm(stacked, stacked.shape[2:])
-            clip_of_frame = np.repeat([clip for clip, _ in group], lengths)
-            if sums is None:
-                sums = stacked.new_zeros(len(inputs), *stacked.shape[1:])
-            sums.index_add_(0, torch.from_numpy(clip_of_frame).to(stacked.device), stacked)
-            frames += np.bincount(clip_of_frame, minlength=len(inputs))
-        assert sums is not None
-        return list(sums.cpu().numpy() / frames[:, None, None])
+            by_clip.add(stacked, np.repeat([clip for clip, _ in group], lengths))
+        return list(by_clip.result().cpu().numpy())
 
     def _at_model_rate(self, samples: np.ndarray) -> np.ndarray:
         if self._rate == SAMPLE_RATE:

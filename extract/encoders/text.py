@@ -93,16 +93,11 @@ class TextEncoder(PretrainedEncoder):
         is_wanted = self.recipe.context == "conversation" and unit.for_training and not self.recipe.tuned_on
         return is_wanted and any("!" in u.text for u in unit.context)
 
-    @property
-    def layers(self) -> set[int]:
-        """All that it takes states from."""
-        return {*self.recipe.layers, self.recipe.word_layer or self.recipe.layers[0]}
-
     def load(self, runtime: Runtime) -> None:
         from emocause.extract.encoders.fast.bert import Bert
         from emocause.extract.encoders.text_pooling import ScriptRunner
 
-        checkpoint = self.checkpoint()
+        checkpoint, depth = self.checkpoint(), max(*self.recipe.layers, self.recipe.word_layer or 0)
 
         def through_the_library() -> TextModel:
             from emocause.extract.encoders.library_passes import TextPass, load_text_model
@@ -112,7 +107,7 @@ class TextEncoder(PretrainedEncoder):
             return TextPass(checkpoint, load_text_model(checkpoint), runtime)
 
         model = first_that_fits(
-            lambda: Bert(self.weights(), checkpoint.settings(), runtime, max(self.layers)), library=through_the_library
+            lambda: Bert(self.weights(), checkpoint.settings(), runtime, depth), library=through_the_library
         )
         self._run = ScriptRunner(open_tokenizer(checkpoint), model, runtime.device)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from emocause.data.corpus import windows
 from emocause.extract.encoders.fast.blocks import States
+from emocause.extract.encoders.means import Means
 from emocause.extract.encoders.script import NO_WORD, Script
 from emocause.extract.pretrained.tokenizer import Tokenized, Tokenizer
 from emocause.runtime.grouping import filling
@@ -38,25 +39,6 @@ class Pooled:
     word_counts: list[int]  # of each utterance
 
 
-class _Means:
-    """Of each owner's token states, which come a group at a time. Those of NO_WORD go to a row that is dropped."""
-
-    def __init__(self, count: int) -> None:
-        self._sizes = np.zeros(count + 1, np.float32)
-        self._sums: Tensor | None = None
-
-    def add(self, states: Tensor, owners: np.ndarray) -> None:
-        if self._sums is None:
-            self._sums = states.new_zeros(len(self._sizes), *states.shape[1:])
-        self._sums.index_add_(0, torch.from_numpy(owners + 1).to(states.device), states)
-        self._sizes += np.bincount(owners + 1, minlength=len(self._sizes))
-
-    def result(self) -> Tensor:
-        """[owners, width]."""
-        assert self._sums is not None
-        return self._sums.div_(torch.from_numpy(self._sizes.clip(min=1)[:, None]).to(self._sums.device))[1:]
-
-
 @dataclass(frozen=True)
 class ScriptRunner:
     tokenizer: Tokenizer
@@ -69,7 +51,7 @@ class ScriptRunner:
         pooled = [flag for script in scripts for flag in script.pooled]
         utterance_of_word = np.where(pooled, np.repeat(np.arange(len(word_counts)), word_counts), NO_WORD)
         utterance_of_word = np.append(utterance_of_word, NO_WORD)  # which NO_WORD indexes
-        by_layer, by_word = [_Means(len(word_counts)) for _ in layers], _Means(len(pooled))
+        by_layer, by_word = [Means(len(word_counts)) for _ in layers], Means(len(pooled))
 
         def pool(group: Sequence[_Sequence]) -> None:
             states = self.model([sequence.ids.tolist() for sequence in group], {*layers, word_layer or layers[0]})
