@@ -252,6 +252,42 @@ def test_damage_anywhere_in_a_file_raises_nothing(name, codec):
     assert outcomes == {True, False}
 
 
+def grainy(number):
+    """Much of each picture is taken from the one before, so damage spreads."""
+    grain = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
+    return np.roll(grain, number, 1) // 2 + np.random.default_rng(number).integers(0, 64, grain.shape, np.uint8)
+
+
+def wipe_part_of_a_packet(name, number):
+    with av.open(name) as file:
+        packet = bytes(list(file.demux(video=0))[number])
+    whole, middle = Path(name).read_bytes(), len(packet) // 2
+    # A transport stream puts its own headers in between.
+    at = max(whole.find(packet[start : start + 40]) for start in (middle, middle + 40))
+    Path(name).write_bytes(whole[:at] + bytes(40) + whole[at + 40 :])
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.avi", "mpeg4")])
+def test_a_cut_fails_if_its_frames_are_built_on_a_damaged_one(name, codec):
+    write_media(name, 72, codec=codec, draw=grainy)  # a keyframe every 24
+    before, just_after, after = (0.1, 0.6), (1.6, 1.7), (2.1, 2.8)
+    whole = {times: frames(name, *times).pictures for times in (before, after)}
+    wipe_part_of_a_packet(name, 25)
+    read = ClipReader(VIDEO)
+    assert np.array_equal(read(Clip(name, *before)).pictures, whole[before])
+    assert read(Clip(name, *just_after)) == Undecoded("damaged video")
+    assert np.array_equal(read(Clip(name, *after)).pictures, whole[after])
+
+
+def test_a_broadcast_that_starts_and_stops_anywhere_is_not_damaged():
+    whole = Path(write_media("whole.ts", 72, draw=grainy)).read_bytes()
+    with av.open("whole.ts") as file:
+        packets = list(file.demux(video=0))
+    torn = max(packets[:62], key=lambda packet: packet.pts)
+    Path("a.ts").write_bytes(whole[packets[10].pos : torn.pos + 2 * 188])
+    assert len(frames("a.ts").pictures) == 16
+
+
 def test_a_fault_of_the_program_is_not_blamed_on_the_clip():
     with pytest.raises(ValueError, match="unpack"):
         frames(write_media("a.mp4", 2), resize=(160,))

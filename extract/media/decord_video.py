@@ -19,7 +19,7 @@ class DecordFile(VideoFile):
     def __init__(self, path: str, geometry: PictureSettings) -> None:
         super().__init__(path, geometry)
         stream = self._stream
-        steps = np.diff(self._ticks)
+        steps = np.diff(self._timeline.ticks)
         self._container.seek(0)
         first = next(self._container.decode(stream), None)
         if first is None:
@@ -28,7 +28,7 @@ class DecordFile(VideoFile):
             "not an MP4": self._seekable and self._container.format.name.startswith("mov"),
             "not H.264": stream.codec_context.name == "h264",
             "several video streams": len(self._container.streams.video) == 1,
-            "edited or fragmented": stream.frames == len(self._ticks),
+            "edited or fragmented": stream.frames == len(self._timeline.ticks),
             "variable frame rate": not len(steps) or np.ptp(steps) <= 1,
             "rotated": not first.rotation,
             "HDR": not is_hdr(first),
@@ -39,7 +39,7 @@ class DecordFile(VideoFile):
             self._reader = decord.VideoReader(path, num_threads=1)
 
     def _by_seeking(self, wanted: Sequence[int]) -> list[np.ndarray]:
-        return [self._scale(self._frame(int(at))) for at in np.searchsorted(self._ticks, wanted)]
+        return [self._scale(self._frame(int(at))) for at in np.searchsorted(self._timeline.ticks, wanted)]
 
     def _frame(self, position: int) -> av.VideoFrame:
         with _decord_faults():

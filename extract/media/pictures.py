@@ -19,12 +19,6 @@ class Frames:
     times: np.ndarray  # [16], seconds on the container's clock
 
 
-def sample(times: np.ndarray, count: int, start: float, end: float) -> np.ndarray:
-    """Which frames are on screen at the middles of `count` equal parts of start..end, given when each appears."""
-    moments = start + (np.arange(count) + 0.5) * (end - start) / count
-    return np.maximum(np.searchsorted(times, moments + 1e-6, side="right") - 1, 0)
-
-
 class Scaler:
     """Scales while it converts to RGB, so the full-size picture is never made. `geometry` is from the recipe."""
 

@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import av
 import numpy as np
 
 from emocause.data.storage.preprocessing import PictureSettings
 from emocause.extract.media.container import BadClip, Extent, cut, main_stream, open_media, origin, packets
-from emocause.extract.media.pictures import Frames, Scaler, sample
+from emocause.extract.media.pictures import Frames, Scaler
+from emocause.extract.media.timeline import Timeline
 
 MAX_PIXELS = 8192 * 8192
 _INDEXED = ("mov", "matroska")  # containers that give each packet its true time, and seek exactly
@@ -50,14 +52,19 @@ class VideoFile:
         self._open()
 
     def _decode(self, packet: av.Packet) -> list[av.VideoFrame]:
-        """Like FFmpeg, pass over a packet that cannot be decoded."""
+        """Like FFmpeg, it goes on past damage. It notes the tick, since later frames take pixels from there."""
         try:
-            return self._stream.decode(packet)
+            frames = self._stream.decode(packet)
         except av.InvalidDataError:
+            self._damage.add(packet.pts or packet.dts or 0)
             return []
+        self._damage.update(frame.pts or 0 for frame in frames if frame.is_corrupt)
+        return frames
 
     def _survey(self) -> None:
         """Find when each frame appears: from the packets if they can be trusted, else from the frames."""
+        self._damage: set[int] = set()
+        self._final: int | None = None  # the last packet's tick. A recording may stop within it, which harms no other
         extent = Extent(self._container)
         ticks: list[int] = []
         keyframes = []
@@ -69,8 +76,11 @@ class VideoFile:
             if packet.stream is None or packet.stream.index != self._stream.index:
                 continue
             if not self._seekable:
+                self._final = packet.pts if packet.size else self._final
                 for frame in self._decode(packet):
                     ticks.append(frame.pts if frame.pts is not None else max(ticks[-16:], default=-step) + step)
+                    if frame.key_frame:
+                        keyframes.append(ticks[-1])
             elif packet.size and packet.pts is not None:
                 if packet.is_keyframe:
                     keyframes.append(packet.pts)
@@ -80,10 +90,11 @@ class VideoFile:
         self._shortfall = extent.shortfall()
         if not ticks:
             raise BadClip(self._shortfall or "no frames")
-        self._ticks, self._keyframes = np.sort(ticks), np.sort(keyframes)
         unit, zero = float(self._stream.time_base or 1), origin(self._container)
-        self._times = self._ticks * unit - zero
-        self._end = self._times[-1] + lengths.get(max(ticks), step) * unit
+        ticks.sort()
+        times = np.array(ticks) * unit - zero
+        end = times[-1] + lengths.get(ticks[-1], step) * unit
+        self._timeline = Timeline(np.array(ticks), np.sort(keyframes or ticks[:1]), times, end)
         if self._seekable and (not keyframes or len(lengths) < len(ticks)):
             self._stop_seeking()
 
@@ -93,13 +104,16 @@ class VideoFile:
         self._survey()
 
     def read(self, start: float | None, end: float | None) -> Frames:
-        chosen = sample(self._times, self._count, *cut(start, end, self._times[0], self._end, self._shortfall))
+        timeline = self._timeline
+        chosen = timeline.sample(self._count, *cut(start, end, timeline.times[0], timeline.end, self._shortfall))
         wanted, order = np.unique(chosen, return_inverse=True)
-        pictures = self._by_seeking(self._ticks[wanted].tolist()) if self._seekable else self._in_order(wanted)
+        pictures = self._by_seeking(timeline.ticks[wanted].tolist()) if self._seekable else self._in_order(wanted)
         if pictures is None:
             self._stop_seeking()
             return self.read(start, end)
-        return Frames(np.stack(pictures), order, self._times[chosen])
+        if any(timeline.is_built_on(frame, self._damage - {self._final}) for frame in wanted):
+            raise BadClip("damaged video")
+        return Frames(np.stack(pictures), order, timeline.times[chosen])
 
     def _picture(self, frame: av.VideoFrame) -> np.ndarray:
         if frame.is_corrupt:
@@ -108,10 +122,11 @@ class VideoFile:
 
     def _by_seeking(self, wanted: Sequence[int]) -> list[np.ndarray] | None:
         """None if the frames do not come as the packets promised."""
+        self._damage.clear()  # or a cut's result would depend on which frames were decoded for other cuts
         pictures = []
-        for at, group in itertools.groupby(wanted, lambda tick: np.searchsorted(self._keyframes, tick, "right")):
+        for keyframe, group in itertools.groupby(wanted, self._timeline.keyframe_for):
             pending = list(group)
-            self._container.seek(int(self._keyframes[max(0, at - 1)]), stream=self._stream)
+            self._container.seek(keyframe, stream=self._stream)
             previous = None
             for frame in self._skimming(frozenset(pending)):
                 if frame.pts is None or frame.pts > pending[0] or (previous is not None and frame.pts <= previous):
@@ -123,7 +138,13 @@ class VideoFile:
                         break
             if pending:
                 return None
+            self._drain()
         return pictures
+
+    def _drain(self) -> None:
+        """A frame that is decoded but not yet due may be damaged too."""
+        with suppress(av.EOFError):
+            self._decode(av.Packet())
 
     def _skimming(self, wanted: frozenset[int]) -> Iterator[av.VideoFrame]:
         codec = self._stream.codec_context
