@@ -8,9 +8,9 @@ import av
 import numpy as np
 
 from emocause.data.storage.preprocessing import PictureSettings
-from emocause.extract.media.container import BadClip, Extent, cut, main_stream, open_media, origin, packets
+from emocause.extract.media.container import BadClip, main_stream, open_media, packets
 from emocause.extract.media.pictures import Frames, Scaler
-from emocause.extract.media.timeline import Timeline
+from emocause.extract.media.timeline import read_timeline
 
 MAX_PIXELS = 8192 * 8192
 _INDEXED = ("mov", "matroska")  # containers that give each packet its true time, and seek exactly
@@ -62,40 +62,9 @@ class VideoFile:
         return frames
 
     def _survey(self) -> None:
-        """Find when each frame appears: from the packets if they can be trusted, else from the frames."""
         self._damage: set[int] = set()
-        self._final: int | None = None  # the last packet's tick. A recording may stop within it, which harms no other
-        extent = Extent(self._container)
-        ticks: list[int] = []
-        keyframes = []
-        lengths: dict[int, int] = {}
-        step = round(1 / ((self._stream.guessed_rate or 25) * (self._stream.time_base or 1)))
-        for packet in packets(self._container):
-            extent.add(packet)
-            # A final, empty packet has no `stream_index`.
-            if packet.stream is None or packet.stream.index != self._stream.index:
-                continue
-            if not self._seekable:
-                self._final = packet.pts if packet.size else self._final
-                for frame in self._decode(packet):
-                    ticks.append(frame.pts if frame.pts is not None else max(ticks[-16:], default=-step) + step)
-                    if frame.key_frame:
-                        keyframes.append(ticks[-1])
-            elif packet.size and packet.pts is not None:
-                if packet.is_keyframe:
-                    keyframes.append(packet.pts)
-                if not packet.is_discard:  # what an edit list hides, as after `ffmpeg -ss ... -c copy`
-                    ticks.append(packet.pts)
-                    lengths[packet.pts] = packet.duration or step
-        self._shortfall = extent.shortfall()
-        if not ticks:
-            raise BadClip(self._shortfall or "no frames")
-        unit, zero = float(self._stream.time_base or 1), origin(self._container)
-        ticks.sort()
-        times = np.array(ticks) * unit - zero
-        end = times[-1] + lengths.get(ticks[-1], step) * unit
-        self._timeline = Timeline(np.array(ticks), np.sort(keyframes or ticks[:1]), times, end)
-        if self._seekable and (not keyframes or len(lengths) < len(ticks)):
+        self._timeline = read_timeline(self._container, self._stream, None if self._seekable else self._decode)
+        if self._seekable and not self._timeline.can_be_sought():
             self._stop_seeking()
 
     def _stop_seeking(self) -> None:
@@ -105,13 +74,13 @@ class VideoFile:
 
     def read(self, start: float | None, end: float | None) -> Frames:
         timeline = self._timeline
-        chosen = timeline.sample(self._count, *cut(start, end, timeline.times[0], timeline.end, self._shortfall))
+        chosen = timeline.sample(self._count, start, end)
         wanted, order = np.unique(chosen, return_inverse=True)
         pictures = self._by_seeking(timeline.ticks[wanted].tolist()) if self._seekable else self._in_order(wanted)
         if pictures is None:
             self._stop_seeking()
             return self.read(start, end)
-        if any(timeline.is_built_on(frame, self._damage - {self._final}) for frame in wanted):
+        if any(timeline.is_built_on(frame, self._damage) for frame in wanted):
             raise BadClip("damaged video")
         return Frames(np.stack(pictures), order, timeline.times[chosen])
 
