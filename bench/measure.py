@@ -11,6 +11,9 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
+
+import numpy as np
 
 from emocause.extract.pretrained.checkpoints import bound_hub_timeout
 
@@ -62,6 +65,15 @@ def seconds_at_peak(work: Callable[[], object], device: str) -> float:
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
+    from emocause.extract.encoders.fast.avx2_product import Avx2Product
+
+    multiply, outside_torch = Avx2Product.__call__, []
+
+    def counted(product: Avx2Product, whole: np.ndarray) -> np.ndarray:
+        out = multiply(product, whole)
+        outside_torch.append(out.size * whole.shape[1])
+        return out
+
     def in_8_bits(x: torch.Size, *_: object, out_shape: torch.Size) -> int:
         return math.prod(out_shape) * x[-1]
 
@@ -69,6 +81,7 @@ def seconds_at_peak(work: Callable[[], object], device: str) -> float:
         return 2 * in_8_bits(x, out_shape=out_shape)
 
     packed = {torch.ops.mkldnn._linear_pointwise: in_floats, torch.ops.onednn.qlinear_pointwise: in_8_bits}
-    with FlopCounterMode(display=False, custom_mapping=packed) as counter:
+    counter = FlopCounterMode(display=False, custom_mapping=packed)
+    with counter, mock.patch.object(Avx2Product, "__call__", counted):
         work()
-    return counter.get_total_flops() / matrix_rate(device)
+    return (counter.get_total_flops() + sum(outside_torch)) / matrix_rate(device)

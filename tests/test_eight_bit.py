@@ -3,6 +3,7 @@ import platform
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from support import SAMPLE, refusal
@@ -10,10 +11,12 @@ from torch.nn import functional as F
 
 from emocause.extract.catalogue import encoder_for, make_recipe
 from emocause.extract.encoders.fast import blocks, row_threads
+from emocause.extract.encoders.fast.avx2_product import Avx2Product
 from emocause.extract.encoders.fast.compiled_attention import CompiledAttention, softmax_in_place
 from emocause.extract.encoders.fast.deferring import output_of
-from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
+from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit, _in_bytes
 from emocause.extract.encoders.fast.layers import Norm
+from emocause.extract.encoders.fast.row_kernels import ZERO
 from emocause.pipeline.tuning.trainable import _Trained
 from emocause.runtime.devices import DTYPES, Runtime
 
@@ -35,14 +38,30 @@ def test_outliers_cost_little(gelu):
     assert 0 < (EightBit(weight, bias, gelu)(x) - exact).norm() / exact.norm() < 0.02
 
 
-def test_a_cpu_without_vnni_does_not_overflow():
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
+@pytest.mark.parametrize(("count", "width"), [(1, 64), (21, 384), (70, 4096)])
+def test_sums_in_16_bits_are_exact_even_where_the_input_matches_the_weights(count, width):
+    rows = np.random.default_rng(0).standard_normal((count, width), np.float32)
+    rows[0] = np.arange(width) < width // 64  # which the rotation spreads evenly over every run
+    plain = np.zeros(count, np.int64), np.zeros((1, width), np.float32), np.ones(width, np.float32)
+    weights = (_in_bytes(rows, *plain, Avx2Product.weight_norm, True)[0] ^ ZERO).view(np.int8)
+    product = Avx2Product(weights, np.full(count, 0.5, np.float32))
+    for sign in (1, -1):
+        whole, _ = _in_bytes(sign * rows, *plain, Avx2Product.input_norm, False)
+        exact = (whole.astype(np.int64) - ZERO) @ weights.T
+        assert np.array_equal(product(whole), exact.astype(np.float32) / 2)
+
+
+@pytest.mark.parametrize("capability", ["avx2", "default"], ids=["our product", "oneDNN's"])
+def test_a_cpu_without_vnni_does_not_overflow(capability):
     x, weight, bias = layer_with_outliers()
     torch.save((x, weight, bias), "layer.pt")
     script = (
         f"import torch; from {EightBit.__module__} import EightBit; x, *layer = torch.load('layer.pt'); "
         "torch.save(EightBit(*layer)(x), 'found.pt')"
     )
-    subprocess.run([sys.executable, "-c", script], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}, check=True)
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": capability}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
     exact = F.linear(x, weight, bias)
     assert (torch.load("found.pt") - exact).norm() / exact.norm() < 0.02
 

@@ -77,7 +77,7 @@ def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
 def has_int8() -> bool:
     """It needs private operators of torch's, and a folder where numba can keep what it compiles."""
     try:
-        from emocause.extract.encoders.fast.eight_bit import is_sound
+        from emocause.extract.encoders.fast.byte_products import is_sound
 
         return is_sound()
     except ImportError, AttributeError, RuntimeError:

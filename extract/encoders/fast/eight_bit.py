@@ -11,13 +11,13 @@ Neither needs sample data, and no row depends on another.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from emocause.extract.encoders.fast import row_kernels as kernels
+from emocause.extract.encoders.fast.byte_products import pairs_overflow, product_kind
 from emocause.extract.encoders.fast.deferring import DeferringLayer, Output
 from emocause.extract.encoders.fast.layers import Dense, Norm
 from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO
@@ -27,8 +27,6 @@ from emocause.runtime.errors import InputError
 
 _LEAST_SIZE = 0.02  # of a channel's weights, as a share of the mean
 _PATCH_STRIDE = 7  # any centre gives the same product, so the mean of a few patches will do
-# Of a product: no bias, a scale of 1, no shift, in fp32, and with no activation.
-_AS_IT_COMES: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ class Unfinished(Output):
         """As the next layer takes it."""
         assert np.array_equal(centre_of, self.centre_of), "Both layers must group the rows alike."
         whole, steps = _room_for(self.rows)
-        self._run(kernels.finish_to_bytes, [whole, steps], self.gelu, centres, gains)
+        self._run(kernels.finish_to_bytes, [whole, steps], self.gelu, centres, gains, product_kind().input_norm)
         return whole, steps
 
     def _run(self, kernel: Callable[..., None], by_row: list[np.ndarray], *shared: object) -> None:
@@ -89,8 +87,9 @@ class EightBit(DeferringLayer[Unfinished]):
             raise InputError(f"int8 needs widths that are multiples of {GROUP}. Choose another --precision.")
         sizes = np.sqrt(np.einsum("oi,oi->i", weights, weights))
         self._gains = np.sqrt(sizes / (sizes.mean() or 1) + np.float32(_LEAST_SIZE))
-        whole, steps = _in_bytes(weights, *self._no_centres(len(weights)), 1 / self._gains, _pairs_overflow())
-        self._product = _Product((whole ^ ZERO).view(np.int8), steps)
+        limits = product_kind().weight_norm, pairs_overflow()
+        whole, steps = _in_bytes(weights, *self._no_centres(len(weights)), 1 / self._gains, *limits)
+        self._product = product_kind()((whole ^ ZERO).view(np.int8), steps)
         self._bias, self._gelu = np.zeros_like(steps) if bias is None else _array(bias), gelu
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -102,8 +101,8 @@ class EightBit(DeferringLayer[Unfinished]):
         if isinstance(given, Unfinished):
             whole, steps = given.in_bytes(centre_of, centres, self._gains)
         else:
-            whole, steps = _in_bytes(given, centre_of, centres, self._gains)
-        return Unfinished(self._product(whole).numpy(), centre_of, steps, biases, self._gelu)
+            whole, steps = _in_bytes(given, centre_of, centres, self._gains, self._product.input_norm, False)
+        return Unfinished(self._product(whole), centre_of, steps, biases, self._gelu)
 
     def _centres(self, x: np.ndarray | Unfinished) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's centre, the centres, and what the layer gives for those."""
@@ -138,10 +137,10 @@ class CentredEightBit(EightBit):
 
 
 def _in_bytes(
-    rows: np.ndarray, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray, in_pairs: bool = False
+    rows: np.ndarray, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray, run_norm: float, in_pairs: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     whole, steps = _room_for(rows)
-    by_rows(kernels.to_bytes, [rows, centre_of, whole, steps], centres, gains, in_pairs)
+    by_rows(kernels.to_bytes, [rows, centre_of, whole, steps], centres, gains, run_norm, in_pairs)
     return whole, steps
 
 
@@ -152,31 +151,3 @@ def _room_for(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().float().contiguous().numpy()
-
-
-class _Product:
-    """Of unsigned bytes and signed weights, by oneDNN. The operators are private to torch."""
-
-    def __init__(self, weights: np.ndarray, steps: np.ndarray) -> None:
-        packed = torch.ops.onednn.qlinear_prepack(torch.from_numpy(weights), None)
-        self._weights = packed, torch.from_numpy(steps), torch.zeros(len(steps), dtype=torch.int64)
-
-    def __call__(self, whole: np.ndarray) -> Tensor:
-        return torch.ops.onednn.qlinear_pointwise(torch.from_numpy(whole), 1.0, ZERO, *self._weights, *_AS_IT_COMES)
-
-
-def _is_exact(neighbours: tuple[int, int]) -> bool:
-    """For the largest input, and weights that are these two over and over."""
-    weights = np.tile(np.array(neighbours, np.int8), (64, 32))
-    found = _Product(weights, np.ones(64, np.float32))(np.full((64, 64), ZERO + 127, np.uint8))
-    return bool((found == 127 * int(weights[0].sum())).all())
-
-
-@cache
-def _pairs_overflow() -> bool:
-    """Without VNNI, a CPU adds each two neighbouring products in 16 bits."""
-    return not _is_exact((127, 127))
-
-
-def is_sound() -> bool:
-    return _is_exact((127, 0))

@@ -8,6 +8,7 @@ from numpy import float32
 
 GROUP = 64  # channels that are mixed: four at a time, three times over
 LARGEST, ZERO = 127, 128  # the bytes are unsigned, so their zero lies in the middle
+PARTS = 8  # of a row. A run, as in avx2_product.py, is two neighbours from each
 _TINY = float32(1e-30)
 _SIZE_BITS = np.uint32(0x7FFFFFFF)  # all of a float's but its sign
 
@@ -44,11 +45,12 @@ def to_bytes(
     steps: np.ndarray,
     centres: np.ndarray,
     gains: np.ndarray,
+    run_norm: float,
     in_pairs: bool,
 ) -> None:
     """Fills `whole` with each row less its centre, times `gains`, rotated, as ZERO plus a number of that row's `steps`.
 
-    With `in_pairs`, the sum of each two neighbours is kept within LARGEST too.
+    No run's norm is over `run_norm` steps. With `in_pairs`, the sum of each two neighbours is within LARGEST too.
     """
     count, width = rows.shape
     spare, mixed = np.empty(width, float32), np.empty(width, float32)
@@ -64,10 +66,27 @@ def to_bytes(
                 spare[2 * at] = max(abs(mixed[2 * at]), abs(mixed[2 * at + 1]))
                 spare[2 * at + 1] = mixed[2 * at] + mixed[2 * at + 1]
         step = (_largest(spare if in_pairs else mixed) + _TINY) / float32(LARGEST)
+        if run_norm < math.inf:
+            step *= max(float32(1), _longest_run(mixed, step, spare) / float32(run_norm))
         per_step = float32(1) / step
         for at in range(width):
             out[at] = np.int32(mixed[at] * per_step + float32(ZERO + 0.5))
         steps[number] = step / float32(math.sqrt(GROUP))
+
+
+@compiled
+def _longest_run(row: np.ndarray, step: float32, spare: np.ndarray) -> float32:
+    """Its norm, in steps."""
+    size, per_step = len(row) // PARTS, float32(1) / step
+    parts, squares, runs = row.reshape(PARTS, size), spare[:size], spare[size : size + size // 2]
+    for at in range(size):
+        total = float32(0)
+        for part in range(PARTS):
+            total += (parts[part, at] * per_step) ** 2
+        squares[at] = total
+    for at in range(len(runs)):
+        runs[at] = squares[2 * at] + squares[2 * at + 1]
+    return np.sqrt(_largest(runs))
 
 
 @compiled
@@ -100,12 +119,13 @@ def finish_to_bytes(
     gelu: bool,
     centres: np.ndarray,
     gains: np.ndarray,
+    run_norm: float,
 ) -> None:
     """`finish` for one layer, and `to_bytes` for the next."""
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = slice(start, start + _ROWS_AT_ONCE)
         finish(rows[some], centre_of[some], steps[some], biases, gelu)
-        to_bytes(rows[some], centre_of[some], whole[some], next_steps[some], centres, gains, False)
+        to_bytes(rows[some], centre_of[some], whole[some], next_steps[some], centres, gains, run_norm, False)
 
 
 @compiled

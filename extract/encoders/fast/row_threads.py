@@ -11,9 +11,9 @@ import torch
 _WORTH_A_THREAD = 500_000  # values
 
 
-def by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared: object) -> None:
-    """Shares the arrays' rows among as many threads as torch has here, if there are enough of them."""
-    threads = min(torch.get_num_threads(), arrays[0].size // _WORTH_A_THREAD)
+def by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared: object, cost: int = 1) -> None:
+    """Shares the arrays' rows among torch's number of threads, if the first's values, times `cost`, are enough."""
+    threads = min(torch.get_num_threads(), arrays[0].size * cost // _WORTH_A_THREAD)
     if threads < 2:
         kernel(*arrays, *shared)
         return
