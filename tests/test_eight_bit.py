@@ -96,12 +96,16 @@ def test_it_is_the_default_only_where_it_was_measured_and_works(tiny, monkeypatc
     assert "cannot multiply in int8" in refusal("extract-features", SAMPLE, "--modality", "text", "--precision", "int8")
 
 
-def test_threads_share_the_rows_without_changing_them(monkeypatch):
+@pytest.mark.parametrize("openmp", [row_threads._gomp_parallel, None], ids=["as it is", "without OpenMP"])
+def test_threads_share_the_rows_without_changing_them_or_hiding_an_error(monkeypatch, openmp):
     x, weight, bias = layer_with_outliers()
     expected = EightBit(weight, bias, gelu=True)(x)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     monkeypatch.setattr(row_threads, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(row_threads, "_gomp_parallel", openmp)
     assert torch.equal(EightBit(weight, bias, gelu=True)(x), expected)
+    with pytest.raises(ZeroDivisionError):
+        row_threads.by_rows(lambda part: 1 / int(part[0]), [np.array([1, 1, 0])])
 
 
 @pytest.mark.parametrize(("spread", "offset"), [(0, 0), (3, 0), (3, -500), (200, 5000)])

@@ -1,6 +1,8 @@
 """Running a compiled kernel on several threads."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -8,20 +10,34 @@ from functools import cache
 import numpy as np
 import torch
 
-_WORTH_A_THREAD = 500_000  # values
+_WORTH_A_THREAD = 100_000  # values
+# Torch's own threads, where they can be reached. They spin between its operations, so others would share their cores.
+_gomp_parallel = getattr(ctypes.CDLL(None), "GOMP_parallel", None) if sys.platform == "linux" else None
+_Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 def by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared: object, cost: int = 1) -> None:
     """Shares the arrays' rows among torch's number of threads, if the first's values, times `cost`, are enough."""
-    threads = min(torch.get_num_threads(), arrays[0].size * cost // _WORTH_A_THREAD)
-    if threads < 2:
+    count = min(torch.get_num_threads(), arrays[0].size * cost // _WORTH_A_THREAD)
+    if count < 2:
         kernel(*arrays, *shared)
         return
-    first, *others = zip(*(np.array_split(array, threads) for array in arrays))
-    running = [_helpers(os.getpid()).submit(kernel, *part, *shared) for part in others]
-    kernel(*first, *shared)
-    for part in running:
-        part.result()
+    parts = iter(list(zip(*(np.array_split(array, count) for array in arrays))))
+    errors = []
+
+    def take_parts(_: object = None) -> None:
+        try:
+            for part in parts:
+                kernel(*part, *shared)
+        except BaseException as error:  # which could not pass through OpenMP
+            errors.append(error)
+
+    if _gomp_parallel:
+        _gomp_parallel(_Callback(take_parts), None, torch.get_num_threads(), 0)
+    else:
+        list(_helpers(os.getpid()).map(take_parts, range(count)))
+    if errors:
+        raise errors[0]
 
 
 @cache
