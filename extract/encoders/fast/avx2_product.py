@@ -1,4 +1,4 @@
-"""The 8-bit product for a CPU that has AVX2 and no VNNI, as most laptops do.
+"""The 8-bit product for a CPU that has AVX2 and no VNNI, as many laptops do.
 
 oneDNN widens every two products to 32 bits there, which takes as long as multiplying them. Here a run of 16 is first
 added in 16 bits. That is exact, by the Cauchy-Schwarz inequality, because the norms of the input's run and the weights'
