@@ -76,7 +76,7 @@ def read_timeline(container: InputContainer, stream: av.VideoStream, decode: Dec
     shortfall = extent.shortfall()
     if not ticks:
         raise BadClip(shortfall or "no frames")
-    unit = float(stream.time_base or 1)
-    times = np.sort(ticks) * unit - origin(container)
+    unit, in_order = float(stream.time_base or 1), np.sort(ticks)
+    times = in_order * unit - origin(container)
     end = times[-1] + lengths.get(max(ticks), step) * unit
-    return Timeline(np.sort(ticks), np.sort(keyframes), times, end, last_packet, shortfall)
+    return Timeline(in_order, np.sort(keyframes), times, end, last_packet, shortfall)

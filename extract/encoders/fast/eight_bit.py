@@ -67,11 +67,13 @@ class Unfinished(Output):
         assert not (self.gelu or x.requires_grad), "The kernels that add have no GELU, and pass no gradient."
         return _array(x)
 
-    def in_bytes(self, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def in_bytes(
+        self, centre_of: np.ndarray, centres: np.ndarray, gains: np.ndarray, run_norm: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         """As the next layer takes it."""
         assert np.array_equal(centre_of, self.centre_of), "Both layers must group the rows alike."
         whole, steps = _room_for(self.rows)
-        self._run(kernels.finish_to_bytes, [whole, steps], self.gelu, centres, gains, product_kind().input_norm)
+        self._run(kernels.finish_to_bytes, [whole, steps], self.gelu, centres, gains, run_norm)
         return whole, steps
 
     def _run(self, kernel: Callable[..., None], by_row: list[np.ndarray], *shared: object) -> None:
@@ -99,7 +101,7 @@ class EightBit(DeferringLayer[Unfinished]):
         given = x if isinstance(x, Unfinished) else _array(x)
         centre_of, centres, biases = self._centres(given)
         if isinstance(given, Unfinished):
-            whole, steps = given.in_bytes(centre_of, centres, self._gains)
+            whole, steps = given.in_bytes(centre_of, centres, self._gains, self._product.input_norm)
         else:
             whole, steps = _in_bytes(given, centre_of, centres, self._gains, self._product.input_norm, False)
         return Unfinished(self._product(whole), centre_of, steps, biases, self._gelu)
