@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from emocause.extract.catalogue import encoder_for, make_recipe
 from emocause.extract.encoders.fast import blocks, row_threads
+from emocause.extract.encoders.fast.avx2_attention import attend_in_shorts
 from emocause.extract.encoders.fast.avx2_product import Avx2Product
 from emocause.extract.encoders.fast.compiled_attention import CompiledAttention, softmax_in_place
 from emocause.extract.encoders.fast.deferring import output_of
@@ -22,6 +23,8 @@ from emocause.runtime.devices import DTYPES, Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
 OFFERED = Runtime(torch.device("cpu"), "fp32", prefers_int8=True)
+
+needs_avx2 = pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
 
 
 def layer_with_outliers():
@@ -38,7 +41,7 @@ def test_outliers_cost_little(gelu):
     assert 0 < (EightBit(weight, bias, gelu)(x) - exact).norm() / exact.norm() < 0.02
 
 
-@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
+@needs_avx2
 @pytest.mark.parametrize(("count", "width"), [(1, 64), (21, 384), (70, 4096)])
 def test_sums_in_16_bits_are_exact_even_where_the_input_matches_the_weights(count, width):
     rows = np.random.default_rng(0).standard_normal((count, width), np.float32)
@@ -117,7 +120,9 @@ def test_softmax_is_as_close_as_bf16_allows(spread, offset):
 
 
 @pytest.mark.parametrize(("dtype", "spread", "error"), [("fp32", 1, 2e-3), ("fp32", 30, 0.06), ("bf16", 1, 0.02)])
-def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error):
+def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error, monkeypatch):
+    if spread > 1:  # scores in the thousands are good to only a few tenths in 16 bits
+        monkeypatch.setattr(f"{CompiledAttention.__module__}.can_run", lambda: False)
     torch.manual_seed(0)
     lengths = [1, 13, 13, 32, 40, 70, 70, 131, 520]
     qkv = torch.randn(sum(lengths) + 5, 3, 2, 64) * spread
@@ -128,6 +133,43 @@ def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error):
         exact = F.scaled_dot_product_attention(*part.permute(1, 2, 0, 3)).transpose(0, 1).flatten(1)
         assert torch.allclose(attended.double(), exact, atol=error)
     assert not spare.any()
+
+
+def in_shorts_and_exactly(qkv):
+    found = torch.empty(qkv[:, :, 0].shape)
+    attend_in_shorts(qkv.numpy(), found.numpy())
+    return found, F.scaled_dot_product_attention(*qkv.double().permute(2, 0, 3, 1, 4)).transpose(1, 2).float()
+
+
+@needs_avx2
+@pytest.mark.parametrize("length", [64, 65, 78, 257, 512])
+def test_attention_in_16_bits_keeps_a_quiet_head_beside_a_loud_one(length):
+    torch.manual_seed(0)
+    qkv = torch.randn(2, length, 3, 3, 64)
+    qkv[:, :, :, 1] *= torch.tensor([1e4, 1e-4, 1e4])[:, None]
+    qkv[:, 3] = 0
+    found, exact = in_shorts_and_exactly(qkv)
+    assert ((found - exact).norm(dim=-1) < 0.01 * exact.norm(dim=-1)).all()
+
+
+@needs_avx2
+def test_attention_in_16_bits_holds_the_largest_score_and_weight():
+    torch.manual_seed(0)
+    qkv = torch.randn(1, 70, 3, 1, 64).sign() * 30
+    qkv[:, :, 1] = qkv[:, :, 0]  # so each token attends to itself alone
+    found, _ = in_shorts_and_exactly(qkv)
+    assert torch.allclose(found, qkv[:, :, 2], rtol=1e-3)
+
+
+@needs_avx2
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+def test_attention_in_16_bits_keeps_what_is_not_finite_to_its_sequence(bad):
+    torch.manual_seed(0)
+    qkv = torch.randn(2, 67, 3, 2, 64)
+    qkv[0, -1] = bad
+    found, exact = in_shorts_and_exactly(qkv)
+    assert not found[0].isfinite().any()
+    assert torch.allclose(found[1], exact[1], atol=2e-3)
 
 
 @pytest.mark.parametrize("tokens", [0, 25])

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import torch
 
-from emocause.extract.encoders.fast.avx2_product import Avx2Product, can_run
+from emocause.extract.encoders.fast.avx2_code import can_run
+from emocause.extract.encoders.fast.avx2_product import Avx2Product
 from emocause.extract.encoders.fast.row_kernels import ZERO
 
 # Of a product: no bias, a scale of 1, no shift, in fp32, and with no activation.

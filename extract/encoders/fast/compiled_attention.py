@@ -9,16 +9,15 @@ from numpy import float32
 from torch import Tensor
 
 from emocause.extract.encoders.fast.attention import LONGEST_IN_TWO_PRODUCTS, ByLength
+from emocause.extract.encoders.fast.avx2_attention import attend_in_shorts
+from emocause.extract.encoders.fast.avx2_code import can_run
 from emocause.extract.encoders.fast.layers import Layer
-from emocause.extract.encoders.fast.row_kernels import compiled
+from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, compiled, two_to_the
 from emocause.extract.encoders.fast.row_threads import by_rows
 
-_HEAD_WIDTH = 64  # that of every usual encoder. Known in advance, its loops are unrolled.
 _SHORT = 32  # tokens; past this torch's products win
-_WORTH_HALVING = 64  # tokens; a shorter sequence costs more to convert to bf16 than that saves
+_IN_16_BITS = range(64, LONGEST_IN_TWO_PRODUCTS + 1)  # tokens; fewer cost more to convert than that saves
 _KEY_STRIDE = 7  # any centre gives the same softmax, so the mean of a few keys will do
-_POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32(1)  # from 0 to 1, good to 0.0002
-_EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
 
 
 class CompiledAttention(ByLength):
@@ -27,9 +26,10 @@ class CompiledAttention(ByLength):
     def __init__(self, lengths: Sequence[int], dtype: torch.dtype) -> None:
         super().__init__(lengths)
         self._has_bf16 = dtype == torch.bfloat16
+        self._has_only_avx2 = can_run()
 
     def __call__(self, qkv: Tensor, heads: int, x: Tensor, bias: Layer | None) -> Tensor:
-        if bias or qkv.requires_grad or qkv.dtype != torch.float32 or x.shape[1] != heads * _HEAD_WIDTH:
+        if bias or qkv.requires_grad or qkv.dtype != torch.float32 or x.shape[1] != heads * HEAD_WIDTH:
             return super().__call__(qkv, heads, x, bias)
         attended = qkv.new_empty(x.shape)
         attended[self._rows :] = 0
@@ -37,8 +37,10 @@ class CompiledAttention(ByLength):
         for part, out in zip(*map(self._by_group, by_head)):
             if part.shape[1] <= _SHORT:
                 by_rows(_attend_short, [part.numpy(), out.numpy()])
-            elif self._has_bf16 and _WORTH_HALVING <= part.shape[1] <= LONGEST_IN_TWO_PRODUCTS:
+            elif self._has_bf16 and part.shape[1] in _IN_16_BITS:
                 out.copy_(_attend_in_bf16(part))
+            elif self._has_only_avx2 and part.shape[1] in _IN_16_BITS:
+                attend_in_shorts(part.numpy(), out.numpy())
             else:
                 out.copy_(self._attend(part, None))
         return attended
@@ -47,7 +49,7 @@ class CompiledAttention(ByLength):
 def _attend_in_bf16(qkv: Tensor) -> Tensor:
     """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
     count, length, _, heads, _ = qkv.shape
-    parts = qkv.new_empty((3, count, heads, length, _HEAD_WIDTH), dtype=torch.bfloat16)
+    parts = qkv.new_empty((3, count, heads, length, HEAD_WIDTH), dtype=torch.bfloat16)
     by_rows(_split_heads, [qkv.numpy(), *parts.view(torch.uint16).numpy()])
     q, k, v = parts
     return (softmax_in_place(q @ k.mT) @ v).transpose(1, 2)
@@ -64,17 +66,17 @@ def _split_heads(qkv: np.ndarray, q: np.ndarray, k: np.ndarray, v: np.ndarray) -
     """Into bf16, with the queries scaled. The keys are centred, which keeps the scores small enough for bf16."""
     count, heads, length, _ = q.shape
     for number in range(count):
-        centre = np.zeros((heads, _HEAD_WIDTH), float32)
+        centre = np.zeros((heads, HEAD_WIDTH), float32)
         sample = range(0, length, _KEY_STRIDE)
         for place, head in np.ndindex(len(sample), heads):
-            for at in range(_HEAD_WIDTH):
+            for at in range(HEAD_WIDTH):
                 centre[head, at] += qkv[number, place * _KEY_STRIDE, 1, head, at] / float32(len(sample))
         for place, head in np.ndindex(length, heads):
-            for at in range(_HEAD_WIDTH):
-                q[number, head, place, at] = _bf16(qkv[number, place, 0, head, at] * float32(_HEAD_WIDTH**-0.5))
-            for at in range(_HEAD_WIDTH):
+            for at in range(HEAD_WIDTH):
+                q[number, head, place, at] = _bf16(qkv[number, place, 0, head, at] * float32(HEAD_WIDTH**-0.5))
+            for at in range(HEAD_WIDTH):
                 k[number, head, place, at] = _bf16(qkv[number, place, 1, head, at] - centre[head, at])
-            for at in range(_HEAD_WIDTH):
+            for at in range(HEAD_WIDTH):
                 v[number, head, place, at] = _bf16(qkv[number, place, 2, head, at])
 
 
@@ -88,28 +90,28 @@ def _bf16(x: float32) -> np.uint16:
 def _attend_short(qkv: np.ndarray, attended: np.ndarray) -> None:
     """[sequences, length, 3, heads, head width] into [sequences, length, heads, head width]."""
     count, length, heads, _ = attended.shape
-    scores, mixed = np.empty((length, length), float32), np.empty(_HEAD_WIDTH, float32)
+    scores, mixed = np.empty((length, length), float32), np.empty(HEAD_WIDTH, float32)
     powers = scores.reshape(-1)
     for number, head in np.ndindex(count, heads):
         for query in range(length):
             largest = float32(-1e30)
             for key in range(length):
                 q, k, total = qkv[number, query, 0, head], qkv[number, key, 1, head], float32(0)
-                for at in range(_HEAD_WIDTH):
+                for at in range(HEAD_WIDTH):
                     total += q[at] * k[at]
                 scores[query, key], largest = total, max(largest, total)
             for key in range(length):
                 scores[query, key] -= largest
         for at in range(len(powers)):
-            powers[at] = _two_to_the(powers[at] * float32(_HEAD_WIDTH**-0.5 / math.log(2)))
+            powers[at] = two_to_the(powers[at] * float32(HEAD_WIDTH**-0.5 / math.log(2)))
         for query in range(length):
             mixed[:], total = 0, float32(0)
             for key in range(length):
                 weight = scores[query, key]
                 total += weight
-                for at in range(_HEAD_WIDTH):
+                for at in range(HEAD_WIDTH):
                     mixed[at] += weight * qkv[number, key, 2, head, at]
-            for at in range(_HEAD_WIDTH):
+            for at in range(HEAD_WIDTH):
                 attended[number, query, head, at] = mixed[at] / total
 
 
@@ -123,17 +125,8 @@ def _softmax(rows: np.ndarray) -> None:
             powers[at] = np.uint32(np.uint32(row[at]) << 16).view(float32) * float32(1 / math.log(2))
             largest = max(largest, np.int32(powers[at]))
         for at in range(len(row)):
-            powers[at] = _two_to_the(powers[at] - float32(largest))
+            powers[at] = two_to_the(powers[at] - float32(largest))
             total += powers[at]
         share = float32(1) / total
         for at in range(len(row)):
             row[at] = _bf16(powers[at] * share)
-
-
-@compiled
-def _two_to_the(x: float32) -> float32:
-    biased = max(x + float32(_EXPONENT_BIAS), float32(1))
-    whole, series = np.int32(biased), float32(0)
-    for coefficient in _POWER_OF_TWO:
-        series = series * (biased - float32(whole)) + coefficient
-    return np.int32(whole << _FRACTION_BITS).view(float32) * series

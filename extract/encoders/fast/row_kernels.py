@@ -9,7 +9,8 @@ from numpy import float32
 GROUP = 64  # channels that are mixed: four at a time, three times over
 LARGEST, ZERO = 127, 128  # the bytes are unsigned, so their zero lies in the middle
 PARTS = 8  # of a row. A run, as in avx2_product.py, is two neighbours from each
-_TINY = float32(1e-30)
+HEAD_WIDTH = 64  # that of every usual encoder. Known in advance, its loops are unrolled.
+TINY = float32(1e-30)
 _SIZE_BITS = np.uint32(0x7FFFFFFF)  # all of a float's but its sign
 
 # GELU is x times the normal distribution function. This polynomial in x gives that to 0.0002, and beyond it is 0 or 1.
@@ -18,9 +19,12 @@ _POINTS = _EDGE * np.cos(np.linspace(0, np.pi / 2, 64, endpoint=False))
 _NORMAL = [math.erf(x / math.sqrt(2)) / 2 / x for x in _POINTS]
 _POLYNOMIAL = tuple(np.polyfit(_POINTS**2, _NORMAL, 6, w=_POINTS).astype(float32))
 
+_POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32(1)  # from 0 to 1, good to 0.0002
+_EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
 _ROWS_AT_ONCE = 4  # that pass through several steps while they are in the nearest cache
 
-# numba renews what it has cached only when a kernel's own file changes, so keep each kernel beside those it calls.
+# numba renews what it has cached only when a kernel's own file changes. So after changing what another file's kernels
+# take from here, change that file too.
 compiled = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
@@ -65,7 +69,7 @@ def to_bytes(
             for at in range(width // 2):
                 spare[2 * at] = max(abs(mixed[2 * at]), abs(mixed[2 * at + 1]))
                 spare[2 * at + 1] = mixed[2 * at] + mixed[2 * at + 1]
-        step = (_largest(spare if in_pairs else mixed) + _TINY) / float32(LARGEST)
+        step = (largest_size(spare if in_pairs else mixed) + TINY) / float32(LARGEST)
         if run_norm < math.inf:
             step *= max(float32(1), _longest_run(mixed, step, spare) / float32(run_norm))
         per_step = float32(1) / step
@@ -86,11 +90,11 @@ def _longest_run(row: np.ndarray, step: float32, spare: np.ndarray) -> float32:
         squares[at] = total
     for at in range(len(runs)):
         runs[at] = squares[2 * at] + squares[2 * at + 1]
-    return np.sqrt(_largest(runs))
+    return np.sqrt(largest_size(runs))
 
 
 @compiled
-def _largest(row: np.ndarray) -> float32:
+def largest_size(row: np.ndarray) -> float32:
     """In size, or NaN if there is one. Floats are ordered as their bits are, and comparing bits is far faster."""
     bits, largest = row.view(np.uint32), np.uint32(0)
     for at in range(len(bits)):
@@ -172,3 +176,12 @@ def _gelu(x: float32) -> float32:
     for coefficient in _POLYNOMIAL:
         series = series * (x * x) + coefficient
     return float32(0) if x < -_EDGE else x if x > _EDGE else x * (float32(0.5) + x * series)
+
+
+@compiled
+def two_to_the(x: float32) -> float32:
+    biased = max(x + float32(_EXPONENT_BIAS), float32(1))
+    whole, series = np.int32(biased), float32(0)
+    for coefficient in _POWER_OF_TWO:
+        series = series * (biased - float32(whole)) + coefficient
+    return np.int32(whole << _FRACTION_BITS).view(float32) * series
