@@ -61,7 +61,10 @@ def matrix_rate(device: str) -> float:
 
 
 def seconds_at_peak(work: Callable[[], object], device: str) -> float:
-    """Of the products and convolutions that `work` runs in this thread. Those in 8 bits could go twice as fast."""
+    """Of the products and convolutions that `work` runs in this thread. Those in 8 bits could go twice as fast.
+
+    Our other compiled kernels, which are mostly attention, are not counted.
+    """
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 

@@ -13,6 +13,7 @@ from emocause.extract.catalogue import encoder_for, make_recipe
 from emocause.extract.encoders.fast import blocks, row_threads
 from emocause.extract.encoders.fast.avx2_attention import attend_in_shorts
 from emocause.extract.encoders.fast.avx2_product import Avx2Product
+from emocause.extract.encoders.fast.avx2_shorts import DenseInShorts
 from emocause.extract.encoders.fast.compiled_attention import CompiledAttention, softmax_in_place
 from emocause.extract.encoders.fast.deferring import output_of
 from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit, _in_bytes
@@ -79,7 +80,7 @@ def test_a_row_depends_on_no_other_and_one_that_is_not_finite_stays_so():
     assert not found[2:4].isfinite().all(1).any()
 
 
-def test_what_a_pictures_patches_share_and_its_class_token_lose_nothing():
+def test_what_a_pictures_patches_share_and_its_class_token_lose_little():
     x, weight, bias = layer_with_outliers()
     pictures = x.view(2, 25, -1) + 50 * torch.randn(2, 1, 384)
     pictures[:, 0] *= -1
@@ -87,7 +88,7 @@ def test_what_a_pictures_patches_share_and_its_class_token_lose_nothing():
     found, plain = (each(pictures.flatten(0, 1)).view(2, 25, -1) for each in (layer, EightBit(weight, bias)))
     exact = F.linear(pictures, weight, bias)
     assert (found - exact).norm() < (plain - exact).norm() / 10
-    assert torch.allclose(found[:, 0], exact[:, 0], atol=1e-3)
+    assert (found - exact)[:, 0].norm() < 5e-4 * exact[:, 0].norm()
     assert torch.allclose(layer(pictures[1]), found[1], atol=1e-3)
 
 
@@ -133,6 +134,17 @@ def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error, monk
         exact = F.scaled_dot_product_attention(*part.permute(1, 2, 0, 3)).transpose(0, 1).flatten(1)
         assert torch.allclose(attended.double(), exact, atol=error)
     assert not spare.any()
+
+
+@needs_avx2
+@pytest.mark.parametrize(("count", "outputs", "width"), [(1, 16, 64), (6, 21, 1536), (9, 70, 4096)])
+def test_a_layer_in_16_bits_is_close_even_where_the_input_matches_the_weights(count, outputs, width):
+    torch.manual_seed(0)
+    weight, bias = torch.randn(outputs, width), torch.randn(outputs)
+    weight[0, 1:] = 0
+    x = -3 * weight[:count]
+    found = DenseInShorts(weight.numpy(), bias.numpy())(x)
+    assert ((found - F.linear(x, weight, bias)).abs() < 1e-4 * x.norm(dim=1)[:, None] * weight.norm(dim=1)).all()
 
 
 def in_shorts_and_exactly(qkv):

@@ -17,9 +17,11 @@ import torch
 from torch import Tensor
 
 from emocause.extract.encoders.fast import row_kernels as kernels
+from emocause.extract.encoders.fast.avx2_code import can_run
+from emocause.extract.encoders.fast.avx2_shorts import DenseInShorts
 from emocause.extract.encoders.fast.byte_products import pairs_overflow, product_kind
 from emocause.extract.encoders.fast.deferring import DeferringLayer, Output
-from emocause.extract.encoders.fast.layers import Dense, Norm
+from emocause.extract.encoders.fast.layers import Dense, Layer, Norm
 from emocause.extract.encoders.fast.row_kernels import GROUP, ZERO
 from emocause.extract.encoders.fast.row_threads import by_rows
 from emocause.runtime.devices import Runtime
@@ -118,13 +120,18 @@ class EightBit(DeferringLayer[Unfinished]):
 class CentredEightBit(EightBit):
     """For pictures of `tokens` rows each, the class token first.
 
-    The class token and the mean of the patches are multiplied in floats, and only the patches' differences from that
-    mean in 8 bits. Plain 8 bits would blur what little tells the clips of one still camera apart.
+    The class token and the mean of the patches are multiplied in 16 bits or more, and only the patches' differences
+    from that mean in 8. Plain 8 bits would blur what little tells the clips of one still camera apart.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool, tokens: int) -> None:
         super().__init__(weight, None, gelu)
-        self._in_floats, self._tokens = Dense(weight, bias, runtime), tokens
+        self._for_centres: Layer
+        if can_run():
+            self._for_centres = DenseInShorts(_array(weight), 0 if bias is None else _array(bias))
+        else:
+            self._for_centres = Dense(weight, bias, runtime)
+        self._tokens = tokens
         self._sample = np.array([0, *range(1, tokens, _PATCH_STRIDE)])
 
     def _centres(self, x: np.ndarray | Unfinished) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -135,7 +142,7 @@ class CentredEightBit(EightBit):
         centres = np.concatenate([sample[:, 1:].mean(1), sample[:, 0]])
         centre_of = np.arange(pictures).repeat(self._tokens)
         centre_of[:: self._tokens] += pictures
-        return centre_of, centres, _array(self._in_floats(torch.from_numpy(centres)))
+        return centre_of, centres, _array(self._for_centres(torch.from_numpy(centres)))
 
 
 def _in_bytes(

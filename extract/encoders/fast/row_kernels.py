@@ -69,7 +69,7 @@ def to_bytes(
             for at in range(width // 2):
                 spare[2 * at] = max(abs(mixed[2 * at]), abs(mixed[2 * at + 1]))
                 spare[2 * at + 1] = mixed[2 * at] + mixed[2 * at + 1]
-        step = (largest_size(spare if in_pairs else mixed) + TINY) / float32(LARGEST)
+        step = (_largest(spare if in_pairs else mixed) + TINY) / float32(LARGEST)
         if run_norm < math.inf:
             step *= max(float32(1), _longest_run(mixed, step, spare) / float32(run_norm))
         per_step = float32(1) / step
@@ -90,11 +90,11 @@ def _longest_run(row: np.ndarray, step: float32, spare: np.ndarray) -> float32:
         squares[at] = total
     for at in range(len(runs)):
         runs[at] = squares[2 * at] + squares[2 * at + 1]
-    return np.sqrt(largest_size(runs))
+    return np.sqrt(_largest(runs))
 
 
 @compiled
-def largest_size(row: np.ndarray) -> float32:
+def _largest(row: np.ndarray) -> float32:
     """In size, or NaN if there is one. Floats are ordered as their bits are, and comparing bits is far faster."""
     bits, largest = row.view(np.uint32), np.uint32(0)
     for at in range(len(bits)):
