@@ -1,4 +1,4 @@
-"""Threads that each encode one batch at a time.
+"""Threads that each encode one batch, or prepare one layer, at a time.
 
 A CPU runs several batches side by side on few threads each, which wastes less than sharing every operation among
 all threads. That needs torch's thread count changed, so it is done only in a process that emocause has taken over.

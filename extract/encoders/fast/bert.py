@@ -9,6 +9,7 @@ import torch
 
 from emocause.extract.encoders.fast.blocks import Block, States, linear, run
 from emocause.extract.encoders.fast.layers import Layer, Norm, exact, layer_norm
+from emocause.extract.lanes import Lanes
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
@@ -46,8 +47,16 @@ class Bert:
         self._positions = exact(weights["embeddings.position_embeddings.weight"][first_position:], runtime)
         self._token_type = exact(weights["embeddings.token_type_embeddings.weight"][0], runtime)
         self._norm = layer_norm(weights.under("embeddings.LayerNorm"), self._eps, runtime)
-        self._blocks = [self._block(weights, number) for number in range(depth)]
+        self._blocks = self._first_blocks(weights, depth)
         self.max_tokens = len(self._positions)
+
+    def _first_blocks(self, weights: Weights, depth: int) -> list[Block]:
+        """Turning weights into 8 bits is most of a short run, so that is done side by side."""
+        if self._runtime.precision != "int8" or self._replacement:  # which may draw random numbers, in order
+            return [self._block(weights, number) for number in range(depth)]
+        with Lanes([self._runtime], depth) as lanes:
+            blocks = [lanes.submit(self._runtime, self._block, weights, number) for number in range(depth)]
+            return [block.result() for block in blocks]
 
     def _block(self, weights: Weights, number: int) -> Block:
         def dense(role: str) -> Layer:
