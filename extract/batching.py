@@ -41,6 +41,8 @@ def encode_units(units: Sequence[Unit], encoder: Encoder, runtimes: Sequence[Run
     undecoded: deque[list[Row]] = deque()
     inputs = _clips(units, recipe, on_cpu, undecoded) if recipe.of_clips else _texts(units, recipe)
     running: deque[Future[list[Row]]] = deque()
+    if units and not recipe.of_clips:  # before the lanes divide the threads. With clips, it loads while they decode
+        encoder.on(runtimes[0])
     with runtimes[0].kernels(), Lanes(runtimes, batches) as lanes, closing(inputs):
         for number, batch in enumerate(filling(inputs, lambda given: given.cost, budget)):
             runtime = runtimes[number % len(runtimes)]

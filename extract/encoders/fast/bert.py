@@ -51,10 +51,12 @@ class Bert:
         self.max_tokens = len(self._positions)
 
     def _first_blocks(self, weights: Weights, depth: int) -> list[Block]:
-        """Turning weights into 8 bits is most of a short run, so that is done side by side."""
-        if self._runtime.precision != "int8" or self._replacement:  # which may draw random numbers, in order
+        """Turning weights into 8 bits is most of a short run, so threads that are free share it."""
+        lanes = Lanes([self._runtime], depth)
+        in_order = self._replacement is not None  # which may draw random numbers
+        if in_order or self._runtime.precision != "int8" or lanes.count == 1:
             return [self._block(weights, number) for number in range(depth)]
-        with Lanes([self._runtime], depth) as lanes:
+        with lanes:
             blocks = [lanes.submit(self._runtime, self._block, weights, number) for number in range(depth)]
             return [block.result() for block in blocks]
 
