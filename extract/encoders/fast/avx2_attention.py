@@ -3,14 +3,12 @@
 Each query, key and value has its own scale, and so has each query's row of weights.
 """
 
-import math
-
 import numpy as np
 from numpy import float32
 
 from emocause.extract.encoders.fast.avx2_code import COLUMNS
 from emocause.extract.encoders.fast.avx2_shorts import LONGEST, multiply, to_shorts
-from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, compiled, two_to_the
+from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, SCORE_TO_POWER, compiled, two_to_the
 from emocause.extract.encoders.fast.row_threads import by_rows
 
 _QUERIES_AT_ONCE = 16  # whose scores stay in the nearest cache
@@ -75,7 +73,7 @@ def _weigh(
     """Fills `weights` with each row's softmax, times the values' steps, in `steps` that make its total LONGEST."""
     for query in range(len(scores)):
         row, out, largest = scores[query], weights[query], np.int32(-(2**31))
-        scale = query_steps[query] * float32(HEAD_WIDTH**-0.5 / math.log(2))
+        scale = query_steps[query] * SCORE_TO_POWER
         for key in range(len(key_steps)):
             row[key] *= key_steps[key] * scale
             largest = max(largest, np.int32(row[key]))

@@ -12,7 +12,7 @@ from emocause.extract.encoders.fast.attention import LONGEST_IN_TWO_PRODUCTS, By
 from emocause.extract.encoders.fast.avx2_attention import attend_in_shorts
 from emocause.extract.encoders.fast.avx2_code import can_run
 from emocause.extract.encoders.fast.layers import Layer
-from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, compiled, two_to_the
+from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, SCORE_TO_POWER, compiled, two_to_the
 from emocause.extract.encoders.fast.row_threads import by_rows
 
 _SHORT = 32  # tokens; past this torch's products win
@@ -103,7 +103,7 @@ def _attend_short(qkv: np.ndarray, attended: np.ndarray) -> None:
             for key in range(length):
                 scores[query, key] -= largest
         for at in range(len(powers)):
-            powers[at] = two_to_the(powers[at] * float32(HEAD_WIDTH**-0.5 / math.log(2)))
+            powers[at] = two_to_the(powers[at] * SCORE_TO_POWER)
         for query in range(length):
             mixed[:], total = 0, float32(0)
             for key in range(length):

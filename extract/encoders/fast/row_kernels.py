@@ -10,6 +10,7 @@ GROUP = 64  # channels that are mixed: four at a time, three times over
 LARGEST, ZERO = 127, 128  # the bytes are unsigned, so their zero lies in the middle
 PARTS = 8  # of a row. A run, as in avx2_product.py, is two neighbours from each
 HEAD_WIDTH = 64  # that of every usual encoder. Known in advance, its loops are unrolled.
+SCORE_TO_POWER = float32(HEAD_WIDTH**-0.5 / math.log(2))  # from a query times a key to an exponent of 2
 TINY = float32(1e-30)
 _SIZE_BITS = np.uint32(0x7FFFFFFF)  # all of a float's but its sign
 
@@ -23,8 +24,8 @@ _POWER_OF_TWO = float32(0.079083), float32(0.224940), float32(0.695976), float32
 _EXPONENT_BIAS, _FRACTION_BITS = 127, 23  # of a float
 _ROWS_AT_ONCE = 4  # that pass through several steps while they are in the nearest cache
 
-# numba renews what it has cached only when a kernel's own file changes. So after changing what another file's kernels
-# take from here, change that file too.
+# numba renews what it has cached only when a kernel's own file changes. So after changing a constant or a
+# kernel in any file, change each other file whose kernels use it.
 compiled = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
