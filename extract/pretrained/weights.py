@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -35,7 +36,8 @@ class Weights:
     def __getitem__(self, name: str) -> Tensor:
         weight = self._tensors[self._prefix + name]
         if f"{name}.up" in self:
-            return torch.addmm(weight.float(), self[f"{name}.up"].float(), self[f"{name}.down"].float())
+            up, down = self[f"{name}.up"].float(), self[f"{name}.down"].float()
+            return torch.addmm(weight.float(), up, down, out=_room_for(*weight.shape))
         return weight
 
     def under(self, name: str) -> Weights:
@@ -67,6 +69,11 @@ def read_tensors(file: Path) -> dict[str, Tensor]:
         return torch.load(file, "cpu", weights_only=True)
     except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
         raise InputError(f"{file} cannot be loaded ({brief(error)}). Download it again.") from None
+
+
+def _room_for(*shape: int) -> Tensor:
+    """With torch's own aligned blocks, freed ones are seldom reused, and adapting roberta-large wastes 300 MB."""
+    return torch.from_numpy(np.empty(shape, np.float32))
 
 
 def _usual_name(name: str) -> str:
