@@ -16,7 +16,7 @@ from emocause.pipeline.model_inputs import ModelInputs
 from emocause.pipeline.named_index import named_index
 from emocause.pipeline.recordings import read_or_transcribe
 from emocause.runtime.arguments import Places
-from emocause.runtime.devices import runtimes
+from emocause.runtime.devices import Runtime, runtimes
 from emocause.runtime.errors import InputError
 from emocause.train.model_folder import load_model
 from emocause.train.systems.base import System
@@ -42,8 +42,8 @@ class Predictor:
         encoders: Sequence[Encoder] = (),
     ) -> None:
         devices = runtimes(device, precision)
-        if folder is None and devices[0].precision == "bf16":  # int8 would take longer to start than a chat takes
-            devices = [replace(runtime, prefers_int8=False) for runtime in devices]
+        if folder is None:
+            devices = [_for_a_quick_start(runtime) for runtime in devices]
         self._device, self._is_ready_model = device, folder is None
         self.model = load_model(Path(folder or READY), devices[0].device, system)
         self._inputs = ModelInputs(self.model.description.recipes, devices, encoders)
@@ -99,6 +99,11 @@ class Predictor:
             raise InputError(
                 f'{source} has no emotions to find causes for. Add an "emotion" column, or leave out --given-emotions.'
             )
+
+
+def _for_a_quick_start(runtime: Runtime) -> Runtime:
+    """Beside bf16, int8 would take longer to start than a chat takes."""
+    return replace(runtime, prefers_int8=runtime.prefers_int8 and runtime.precision != "bf16", keeps_weights=True)
 
 
 def _utterance(number: int, turn: GivenTurn) -> Utterance:

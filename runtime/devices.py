@@ -22,6 +22,7 @@ class Runtime:
     device: torch.device
     precision: str
     prefers_int8: bool = False  # for the encoders that are known to stay accurate in it
+    keeps_weights: bool = False  # a text encoder's 8-bit ones, on disk for the next run
 
     @property
     def in_floats(self) -> Runtime:

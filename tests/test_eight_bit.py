@@ -16,7 +16,7 @@ from emocause.extract.encoders.fast.avx2_product import Avx2Product
 from emocause.extract.encoders.fast.avx2_shorts import DenseInShorts
 from emocause.extract.encoders.fast.compiled_attention import CompiledAttention, softmax_in_place
 from emocause.extract.encoders.fast.deferring import output_of
-from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit, _in_bytes
+from emocause.extract.encoders.fast.eight_bit import ByteWeights, CentredEightBit, EightBit, _in_bytes
 from emocause.extract.encoders.fast.layers import Norm
 from emocause.extract.encoders.fast.row_kernels import ZERO
 from emocause.pipeline.tuning.trainable import _Trained
@@ -39,7 +39,7 @@ def layer_with_outliers():
 def test_outliers_cost_little(gelu):
     x, weight, bias = layer_with_outliers()
     exact = F.gelu(F.linear(x, weight, bias)) if gelu else F.linear(x, weight, bias)
-    assert 0 < (EightBit(weight, bias, gelu)(x) - exact).norm() / exact.norm() < 0.02
+    assert 0 < (EightBit(ByteWeights.of(weight, bias), gelu)(x) - exact).norm() / exact.norm() < 0.02
 
 
 @needs_avx2
@@ -61,8 +61,8 @@ def test_a_cpu_without_vnni_does_not_overflow(capability):
     x, weight, bias = layer_with_outliers()
     torch.save((x, weight, bias), "layer.pt")
     script = (
-        f"import torch; from {EightBit.__module__} import EightBit; x, *layer = torch.load('layer.pt'); "
-        "torch.save(EightBit(*layer)(x), 'found.pt')"
+        f"import torch; from {EightBit.__module__} import ByteWeights, EightBit; x, *layer = torch.load('layer.pt'); "
+        "torch.save(EightBit(ByteWeights.of(*layer))(x), 'found.pt')"
     )
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": capability}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
@@ -72,7 +72,7 @@ def test_a_cpu_without_vnni_does_not_overflow(capability):
 
 def test_a_row_depends_on_no_other_and_one_that_is_not_finite_stays_so():
     x, weight, bias = layer_with_outliers()
-    layer, others = EightBit(weight, bias, gelu=True), x.clone()
+    layer, others = EightBit(ByteWeights.of(weight, bias), gelu=True), x.clone()
     others[1], others[2, 5], others[3, 9] = 0, torch.nan, torch.inf
     found = layer(others)
     assert torch.equal(found[0], layer(x[:1])[0])
@@ -85,7 +85,9 @@ def test_what_a_pictures_patches_share_and_its_class_token_lose_little():
     pictures = x.view(2, 25, -1) + 50 * torch.randn(2, 1, 384)
     pictures[:, 0] *= -1
     layer = CentredEightBit(weight, bias, OFFERED, gelu=False, tokens=25)
-    found, plain = (each(pictures.flatten(0, 1)).view(2, 25, -1) for each in (layer, EightBit(weight, bias)))
+    found, plain = (
+        each(pictures.flatten(0, 1)).view(2, 25, -1) for each in (layer, EightBit(ByteWeights.of(weight, bias)))
+    )
     exact = F.linear(pictures, weight, bias)
     assert (found - exact).norm() < (plain - exact).norm() / 10
     assert (found - exact)[:, 0].norm() < 5e-4 * exact[:, 0].norm()
@@ -103,11 +105,11 @@ def test_it_is_the_default_only_where_it_was_measured_and_works(tiny, monkeypatc
 @pytest.mark.parametrize("openmp", [row_threads._gomp_parallel, None], ids=["as it is", "without OpenMP"])
 def test_threads_share_the_rows_without_changing_them_or_hiding_an_error(monkeypatch, openmp):
     x, weight, bias = layer_with_outliers()
-    expected = EightBit(weight, bias, gelu=True)(x)
+    expected = EightBit(ByteWeights.of(weight, bias), gelu=True)(x)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     monkeypatch.setattr(row_threads, "_WORTH_A_THREAD", 1)
     monkeypatch.setattr(row_threads, "_gomp_parallel", openmp)
-    assert torch.equal(EightBit(weight, bias, gelu=True)(x), expected)
+    assert torch.equal(EightBit(ByteWeights.of(weight, bias), gelu=True)(x), expected)
     with pytest.raises(ZeroDivisionError):
         row_threads.by_rows(lambda part: 1 / int(part[0]), [np.array([1, 1, 0])])
 

@@ -26,6 +26,7 @@ from emocause.extract.pretrained.tokenizer import open_tokenizer
 from emocause.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from emocause.extract.encoders.fast.bert import Replacement
     from emocause.extract.encoders.text_pooling import TextModel
     from emocause.extract.pretrained.weights import Weights
     from emocause.runtime.devices import Runtime
@@ -106,10 +107,21 @@ class TextEncoder(PretrainedEncoder):
                 raise InputError(f"{checkpoint.name} does not have the weights that {self.recipe.encoder} adapts.")
             return TextPass(checkpoint, load_text_model(checkpoint), runtime)
 
-        model = first_that_fits(
-            lambda: Bert(self.weights(), checkpoint.settings(), runtime, depth), library=through_the_library
-        )
+        def our_own() -> TextModel:
+            kept = self._kept_weights(runtime)
+            return Bert(self.weights(), checkpoint.settings(), runtime, depth, kept, in_order=False)
+
+        model = first_that_fits(our_own, library=through_the_library)
         self._run = ScriptRunner(open_tokenizer(checkpoint), model, runtime.device)
+
+    def _kept_weights(self, runtime: Runtime) -> Replacement | None:
+        from emocause.extract.encoders.fast.blocks import has_int8
+
+        if not (runtime.keeps_weights and runtime.precision == "int8" and has_int8()):
+            return None
+        from emocause.extract.encoders.fast.kept_weights import KeptWeights
+
+        return KeptWeights(self.recipe.revision)
 
     def encode(self, inputs: Sequence[Any]) -> Sequence[Any]:
         if self.recipe.context == "conversation":

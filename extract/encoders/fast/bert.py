@@ -25,7 +25,10 @@ type Replacement = Callable[[int, str, Mapping[str, Weights]], Layer | None]
 
 
 class Bert:
-    """The first `depth` layers. Tuning gives a `replacement` for the linears that it trains."""
+    """The first `depth` layers. Tuning gives a `replacement` for the linears that it trains.
+
+    One that draws random numbers needs the layers made `in_order`.
+    """
 
     def __init__(
         self,
@@ -34,6 +37,7 @@ class Bert:
         runtime: Runtime,
         depth: int,
         replacement: Replacement | None = None,
+        in_order: bool = True,
     ) -> None:
         absolute = config.get("position_embedding_type", "absolute") == "absolute"
         plain = absolute and config["hidden_act"] == "gelu" and not config.get("is_decoder")
@@ -47,13 +51,12 @@ class Bert:
         self._positions = exact(weights["embeddings.position_embeddings.weight"][first_position:], runtime)
         self._token_type = exact(weights["embeddings.token_type_embeddings.weight"][0], runtime)
         self._norm = layer_norm(weights.under("embeddings.LayerNorm"), self._eps, runtime)
-        self._blocks = self._first_blocks(weights, depth)
+        self._blocks = self._first_blocks(weights, depth, in_order)
         self.max_tokens = len(self._positions)
 
-    def _first_blocks(self, weights: Weights, depth: int) -> list[Block]:
+    def _first_blocks(self, weights: Weights, depth: int, in_order: bool) -> list[Block]:
         """Turning weights into 8 bits is most of a short run, so threads that are free share it."""
         lanes = Lanes([self._runtime], depth)
-        in_order = self._replacement is not None  # which may draw random numbers
         if in_order or self._runtime.precision != "int8" or lanes.count == 1:
             return [self._block(weights, number) for number in range(depth)]
         with lanes:

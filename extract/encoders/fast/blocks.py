@@ -56,11 +56,11 @@ def frozen(weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool = F
         return Dense(weight, bias, runtime, gelu)
     if not has_int8():
         raise InputError("This machine's torch or numba cannot multiply in int8. Choose another --precision.")
-    from emocause.extract.encoders.fast.eight_bit import CentredEightBit, EightBit
+    from emocause.extract.encoders.fast.eight_bit import ByteWeights, CentredEightBit, EightBit
 
     if picture_tokens:
         return CentredEightBit(weight, bias, runtime, gelu, picture_tokens)
-    return EightBit(weight, bias, gelu)
+    return EightBit(ByteWeights.of(weight, bias), gelu)
 
 
 def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:

@@ -82,19 +82,34 @@ class Unfinished(Output):
         by_rows(kernel, [self.rows, self.centre_of, self.steps, *by_row], self.biases, *shared)
 
 
-class EightBit(DeferringLayer[Unfinished]):
-    """[rows, width] -> [rows, outputs], in fp32."""
+@dataclass(frozen=True)
+class ByteWeights:
+    """A layer's weights, as this CPU's product needs them."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
+    whole: np.ndarray  # [outputs, width] of signed bytes
+    steps: np.ndarray  # of each output
+    gains: np.ndarray  # of each channel of the input
+    bias: np.ndarray
+
+    @staticmethod
+    def of(weight: Tensor, bias: Tensor | None) -> ByteWeights:
         weights = _array(weight)
         if weights.shape[1] % GROUP:
             raise InputError(f"int8 needs widths that are multiples of {GROUP}. Choose another --precision.")
         sizes = np.sqrt(np.einsum("oi,oi->i", weights, weights))
-        self._gains = np.sqrt(sizes / (sizes.mean() or 1) + np.float32(_LEAST_SIZE))
+        gains = np.sqrt(sizes / (sizes.mean() or 1) + np.float32(_LEAST_SIZE))
         limits = product_kind().weight_norm, pairs_overflow()
-        whole, steps = _in_bytes(weights, *self._no_centres(len(weights)), 1 / self._gains, *limits)
-        self._product = product_kind()((whole ^ ZERO).view(np.int8), steps)
-        self._bias, self._gelu = np.zeros_like(steps) if bias is None else _array(bias), gelu
+        whole, steps = _in_bytes(weights, *_no_centres(*weights.shape), 1 / gains, *limits)
+        whole ^= ZERO
+        return ByteWeights(whole.view(np.int8), steps, gains, np.zeros_like(steps) if bias is None else _array(bias))
+
+
+class EightBit(DeferringLayer[Unfinished]):
+    """[rows, width] -> [rows, outputs], in fp32."""
+
+    def __init__(self, weights: ByteWeights, gelu: bool = False) -> None:
+        self._product = product_kind()(weights.whole, weights.steps)
+        self._gains, self._bias, self._gelu = weights.gains, weights.bias, gelu
 
     def __call__(self, x: Tensor) -> Tensor:
         return self.start(x).finished()
@@ -110,11 +125,7 @@ class EightBit(DeferringLayer[Unfinished]):
 
     def _centres(self, x: np.ndarray | Unfinished) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's centre, the centres, and what the layer gives for those."""
-        return *self._no_centres(len(x)), self._bias[None]
-
-    def _no_centres(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Just one, at zero."""
-        return np.zeros(count, np.int64), np.zeros_like(self._gains)[None]
+        return *_no_centres(len(x), len(self._gains)), self._bias[None]
 
 
 class CentredEightBit(EightBit):
@@ -125,7 +136,7 @@ class CentredEightBit(EightBit):
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, runtime: Runtime, gelu: bool, tokens: int) -> None:
-        super().__init__(weight, None, gelu)
+        super().__init__(ByteWeights.of(weight, None), gelu)
         self._for_centres: Layer
         if can_run():
             self._for_centres = DenseInShorts(_array(weight), 0 if bias is None else _array(bias))
@@ -143,6 +154,11 @@ class CentredEightBit(EightBit):
         centre_of = np.arange(pictures).repeat(self._tokens)
         centre_of[:: self._tokens] += pictures
         return centre_of, centres, _array(self._for_centres(torch.from_numpy(centres)))
+
+
+def _no_centres(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's centre, and the centres: just one, at zero."""
+    return np.zeros(count, np.int64), np.zeros((1, width), np.float32)
 
 
 def _in_bytes(
