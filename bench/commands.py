@@ -6,7 +6,8 @@ import subprocess
 import sysconfig
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from emocause.pipeline.import_features import import_features
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = {"emotion": 60, "candidate": 40, "pairing": 40}
-START_UPS = 9
+START_UPS, BUSY_FITS = 9, 5
 
 
 def run(title: str, command: str, *arguments: object, log: Path | None = None, **environment: str) -> list[str]:
@@ -73,8 +74,11 @@ def training(conversations: Sequence[Conversation]) -> list[list[str]]:
         apart(_add_random_media_stores, index)  # or this process's peak would pass on to every later command
         lines.append(run("fit-stages, ECF, three modalities and spans", "fit-stages", index, *options))
         with busy_core():
-            lines.append(run("the same, beside a busy process", "fit-stages", index, *options))
-            lines.append(run("the same, with one thread", "fit-stages", index, *options, OMP_NUM_THREADS="1"))
+            lines += _medians(
+                BUSY_FITS,
+                partial(run, "the same, beside a busy process", "fit-stages", index, *options),
+                partial(run, "the same, with one thread", "fit-stages", index, *options, OMP_NUM_THREADS="1"),
+            )
         paper, log = ["--system", "bilstm", "--paper-settings", "--epochs", 1], Path(folder, "log")
         lines.append(
             run("fit-stages, bilstm with --paper-settings, one epoch", "fit-stages", index, *options, *paper, log=log)
@@ -94,14 +98,18 @@ def _api_seconds() -> float:
     return min(timed(lambda: model.predict(turns)).seconds for _ in range(5))
 
 
+def _medians(count: int, *runs: Callable[[], list[str]]) -> list[list[str]]:
+    """Of several runs of each, taken in turn. Single runs may differ by half."""
+    rounds = [[once() for once in runs] for _ in range(count)]
+    return [sorted(lines, key=lambda line: float(line[1]))[count // 2] for lines in zip(*rounds)]
+
+
 def _start_up(chat: Path) -> list[list[str]]:
-    """The median of several runs of each, taken in turn. Single runs this short may differ by half."""
-    commands = [
-        ("import torch", "python", "-c", "import torch"),
-        ("predict-pairs, one conversation of 10 utterances", "predict-pairs", str(chat)),
-    ]
-    rounds = [[run(*command) for command in commands] for _ in range(START_UPS)]
-    return [sorted(runs, key=lambda line: float(line[1]))[START_UPS // 2] for runs in zip(*rounds)]
+    return _medians(
+        START_UPS,
+        partial(run, "import torch", "python", "-c", "import torch"),
+        partial(run, "predict-pairs, one conversation of 10 utterances", "predict-pairs", chat),
+    )
 
 
 def width(corpus: Sequence[Conversation]) -> list[list[str]]:
