@@ -1,58 +1,87 @@
-"""Transcribing with timed words, beside faster-whisper. Both times include loading whisper-small, and no import."""
+"""Transcribing with timed words, beside faster-whisper. All times include loading whisper-small, and no import."""
 
+import re
 import tempfile
 import wave
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from bench import real_speech
 from bench.measure import apart, timed
 from emocause.cli.demo import SAMPLE
-from emocause.data.corpus import Clip
+from emocause.data.corpus import Clip, rows
+from emocause.data.readers import read_corpus
 from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.media.clips import ClipReader
 from emocause.extract.transcription import DEFAULT, transcript_of
 from emocause.runtime.process import take_over
 
-HEADER = ["seconds of speech", "ours", "faster-whisper, int8"]
+HEADER = ["speech", "seconds", "words", "ours: seconds, wrong words", "ours in fp32", "faster-whisper, int8"]
 
 
-def _ours(recording: Path) -> float:
+def _ours(samples: np.ndarray, precision: str) -> tuple[float, str]:
     take_over()
     import transformers.models.whisper.modeling_whisper  # noqa: F401
 
-    return timed(lambda: transcript_of(recording, recording.parent, device="cpu")).seconds
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder, "talk.wav")
+        with wave.open(str(recording), "wb") as file:
+            file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+            file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
+        timing = timed(lambda: transcript_of(recording, recording.parent, device="cpu", precision=precision))
+        return timing.seconds, " ".join(u.text for _, u in rows(read_corpus(recording.with_suffix(".vtt"))))
 
 
-def _theirs(samples: np.ndarray, folder: str) -> float:
-    """Greedy and with no prompt from the last window, as ours is."""
+def _convert(folder: str) -> None:
     import ctranslate2
+
+    converter = ctranslate2.converters.TransformersConverter(DEFAULT, copy_files=["tokenizer.json"])
+    converter.convert(folder, quantization="int8", force=True)
+
+
+def _theirs(samples: np.ndarray, converted: str) -> tuple[float, str]:
+    """Greedy and with no prompt from the last window, as ours is."""
     from faster_whisper import WhisperModel
 
     from emocause.runtime.devices import cores
 
-    converter = ctranslate2.converters.TransformersConverter(DEFAULT, copy_files=["tokenizer.json"])
-    converted = converter.convert(f"{folder}/converted", quantization="int8")
+    texts: list[str] = []
 
     def work() -> None:
         model = WhisperModel(converted, "cpu", compute_type="int8", cpu_threads=cores())
         settings = {"word_timestamps": True, "vad_filter": True, "condition_on_previous_text": False}
-        list(model.transcribe(samples, beam_size=1, **settings)[0])
+        texts.extend(segment.text for segment in model.transcribe(samples, beam_size=1, **settings)[0])
 
-    return timed(work).seconds
+    return timed(work).seconds, " ".join(texts)
+
+
+def _recordings() -> Iterator[tuple[str, np.ndarray, str]]:
+    """First one of the sample's conversations, and twelve in a row. Those are only timed."""
+    for count in (1, 12):
+        clips = sorted((SAMPLE.parent / "clips").glob("*.mp4"))[:count]
+        yield "synthetic", np.concatenate([np.asarray(ClipReader()(Clip(str(path)))) for path in clips]), ""
+    yield from real_speech.recordings()
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
 
 
 def speech() -> list[list[str]]:
-    """On one of the sample's conversations, and on twelve in a row."""
+    """Wrong words are those replaced, added or left out."""
+    from rapidfuzz.distance import Levenshtein
+
     lines = []
-    for count in (1, 12):
-        clips = sorted((SAMPLE.parent / "clips").glob("*.mp4"))[:count]
-        samples = np.concatenate([np.asarray(ClipReader()(Clip(str(path)))) for path in clips])
-        with tempfile.TemporaryDirectory() as folder:
-            recording = Path(folder, "talk.wav")
-            with wave.open(str(recording), "wb") as file:
-                file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-                file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
-            seconds = apart(_ours, recording), apart(_theirs, samples, folder)
-        lines.append([f"{len(samples) / SAMPLE_RATE:.0f}", *(f"{each:.1f}" for each in seconds)])
+    with tempfile.TemporaryDirectory() as converted:
+        apart(_convert, converted)
+        for title, samples, text in _recordings():
+            said = _words(text)
+            line = [title, f"{len(samples) / SAMPLE_RATE:.0f}", str(len(said) or "")]
+            for side, setting in ((_ours, "auto"), (_ours, "fp32"), (_theirs, converted)):
+                seconds, heard = apart(side, samples, setting)
+                line.append(f"{seconds:.1f}" + (f", {Levenshtein.distance(said, _words(heard))}" if said else ""))
+            print(*line, sep=" | ", flush=True)
+            lines.append(line)
     return lines

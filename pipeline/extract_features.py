@@ -55,7 +55,7 @@ def extract(
         raise InputError(
             "A recording has no rows until it is transcribed. Use --prepare, then --dry-run with no CORPUS."
         )
-    given = read_or_transcribe(corpus, Path(output).parent, device, **reading)
+    given = read_or_transcribe(corpus, Path(output).parent, device, precision, **reading)
     while True:
         index = updated_index(Path(output), given, media, replace)
         log_coverage(index)

@@ -44,7 +44,7 @@ class Predictor:
         devices = runtimes(device, precision)
         if folder is None:
             devices = [_for_a_quick_start(runtime) for runtime in devices]
-        self._device, self._is_ready_model = device, folder is None
+        self._device, self._precision, self._is_ready_model = device, precision, folder is None
         self.model = load_model(Path(folder or READY), devices[0].device, system)
         self._inputs = ModelInputs(self.model.description.recipes, devices, encoders)
 
@@ -75,7 +75,10 @@ class Predictor:
         is transcribed first, into the folder `transcripts`.
         """
         index = named_index(source, reading, media)
-        every = index.conversations if index else read_or_transcribe(source, Path(transcripts), self._device, **reading)
+        if index:
+            every = list(index.conversations)
+        else:
+            every = read_or_transcribe(source, Path(transcripts), self._device, self._precision, **reading)
         conversations = _chosen(every, split, source)
         self._check_language(conversations)
         if given_emotions:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -27,7 +28,7 @@ def recordings_in(argument: str) -> list[Path]:
 
 
 def read_or_transcribe(
-    arguments: Places, transcripts: Path, device: str, **reading: Unpack[ReadOptions]
+    arguments: Places, transcripts: Path, device: str, precision: str, **reading: Unpack[ReadOptions]
 ) -> list[Conversation]:
     """`transcripts` is the folder that keeps what is transcribed."""
     recordings = {argument: recordings_in(argument) for argument in listed(arguments)}
@@ -38,9 +39,10 @@ def read_or_transcribe(
     # --encoding is for the written files, if there are any; else for a transcript that an editor saved its own way.
     encoding = USUAL_ENCODING if written else reading.get("encoding", USUAL_ENCODING)
     options = ReadOptions(pause=reading.get("pause"), encoding=encoding)
+    transcribed = partial(transcript_of, folder=transcripts, device=device, precision=precision)
     for argument, own in recordings.items():
         split, path = split_and_path(argument)
-        heard = {_transcript_beside(file) or transcript_of(file, transcripts, device=device): file for file in own}
+        heard = {_transcript_beside(file) or transcribed(file): file for file in own}
         for transcript in dict.fromkeys([*heard, *(_transcripts_in(path) if own else ())]):
             found = read_corpus(f"{split}={transcript}" if split else transcript, **options)
             conversations += [_cut_from(heard[transcript], c) if transcript in heard else c for c in found]

@@ -4,6 +4,7 @@ import csv
 import os
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from made_speech import spoken, timeline, write_sound
@@ -40,6 +41,14 @@ def test_the_transcript_is_saved_beside_the_output_and_its_corrections_are_read(
     assert predicted("call.wav") == predicted(transcript) == [("call", "I am very hungry.")]
     run("predict-pairs", "call.wav", "--model", "model", "-o", "out/report.html")
     assert "../call.wav" in Path("out/report.html").read_text()
+
+
+def test_the_precision_that_is_asked_for_reaches_whisper(sample, monkeypatch):
+    spy = mock.Mock(wraps=transcribe.Transcriber)
+    monkeypatch.setattr(transcribe, "Transcriber", spy)
+    run("predict-pairs", record("a.wav"), "--model", "model", "--precision", "fp32")
+    run("extract-features", record("b.wav"), "-o", "b.h5", *RAW_AUDIO, "--precision", "fp32")
+    assert [(call.args[1].precision, call.args[1].prefers_int8) for call in spy.call_args_list] == [("fp32", False)] * 2
 
 
 def test_a_folder_of_recordings_is_transcribed_as_it_grows(sample):

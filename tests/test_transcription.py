@@ -15,40 +15,56 @@ from support import SHARED, needs, needs_shared
 
 from emocause.data.corpus import UNKNOWN_SPEAKER, Clip, speaker_numbers
 from emocause.data.readers import read_corpus
+from emocause.extract.encoders.fast.blocks import has_int8
 from emocause.extract.media.clips import ClipReader
-from emocause.extract.transcription import passages, transcript_of
+from emocause.extract.transcription import DEFAULT, passages, transcript_of
+from emocause.extract.transcription.eight_bit import runtime_for
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
 from emocause.extract.transcription.vtt import as_text
 from emocause.extract.transcription.whisper import Transcriber
-from emocause.runtime.devices import runtimes
+from emocause.runtime.devices import Runtime, runtimes
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import file_digest
 
 TINY = "openai/whisper-tiny"
 NO_MODEL = "./no-such-model"  # for runs that must not come as far as Whisper
 LIBRI = SHARED / "media/speech_libri.flac"
+needs_int8 = pytest.mark.skipif(not has_int8(), reason="int8 is for x86")
 
 
-def cues(recording):
+def cues(recording, precision="auto"):
     """(start, end, speaker, text) of each."""
-    text = transcript_of(Path(recording), Path("out"), model=TINY).read_text(encoding="utf-8")
+    text = transcript_of(Path(recording), Path("out"), model=TINY, precision=precision).read_text(encoding="utf-8")
     found = re.findall(r"^00:(\d\d):(\S+) --> 00:(\d\d):(\S+)\n(?:<v (.+?)>)?(.+)$", text, re.MULTILINE)
     return [(60 * int(a) + float(b), 60 * int(c) + float(d), speaker, words) for a, b, c, d, speaker, words in found]
 
 
 @needs("espeak-ng")
-def test_a_call_gives_timed_sentences_with_the_channels_as_speakers():
+@pytest.mark.parametrize("precision", ["auto", pytest.param("int8", marks=needs_int8)])
+def test_a_call_gives_timed_sentences_with_the_channels_as_speakers(precision):
     turns = [
         (0.5, "Channel 1", spoken("I am very angry."), "angry"),
         (2.5, "Channel 2", spoken("I am sorry to hear that.", "en-us+f3"), "sorry"),
         (4.5, "Channel 1", spoken("Thank you very much."), "thank you"),
     ]
     left, right = (timeline(7, *[(t[0], t[2]) for t in turns if t[1] == name]) for name in ("Channel 1", "Channel 2"))
-    found = cues(write_sound("call.wav", left + 0.15 * right, right + 0.15 * left))
+    found = cues(write_sound("call.wav", left + 0.15 * right, right + 0.15 * left), precision)
     for (start, end, speaker, text), (begins, channel, sound, word) in zip(found, turns, strict=True):
         assert (start, end) == pytest.approx((begins, begins + len(sound) / 16000), abs=0.35)
         assert speaker == channel
         assert word in text.lower()
+
+
+@needs_int8
+def test_8_bits_serve_unasked_only_for_the_default_model_in_the_place_of_fp32():
+    def precision(name, *offered):
+        return runtime_for(name, Runtime(torch.device("cpu"), *offered)).precision
+
+    assert precision(DEFAULT, "fp32", True) == precision(TINY, "int8") == "int8"
+    assert precision(TINY, "fp32", True) == precision(DEFAULT, "fp32") == "fp32"
+    assert precision(DEFAULT, "bf16", True) == "bf16"
+    model = Transcriber(TINY, runtimes("cpu", "int8")[0])._model
+    assert not any(isinstance(module, torch.nn.Linear) for module in model.modules())
 
 
 @needs("espeak-ng")

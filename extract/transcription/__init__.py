@@ -12,7 +12,9 @@ DEFAULT = "openai/whisper-small"
 log = logging.getLogger("emocause")
 
 
-def transcript_of(recording: Path, folder: Path, *, model: str = DEFAULT, device: str = "auto") -> Path:
+def transcript_of(
+    recording: Path, folder: Path, *, model: str = DEFAULT, device: str = "auto", precision: str = "auto"
+) -> Path:
     """`<folder>/<stem>.vtt`, transcribed only if it does not exist yet.
 
     Where that file is the transcript of another recording, the name gains the start of this one's hash.
@@ -29,7 +31,7 @@ def transcript_of(recording: Path, folder: Path, *, model: str = DEFAULT, device
 
     folder.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=folder).close()  # a folder that cannot be written must show before the work
-    sentences = transcribe(recording, model, device)
+    sentences = transcribe(recording, model, device, precision)
     path = _place(folder, recording.stem, digest)  # another run may have written one meanwhile
     if not path.exists():
         write_file(path, vtt.as_text(sentences, recording.name, digest, model))

@@ -18,9 +18,9 @@ from emocause.runtime.errors import InputError
 from emocause.runtime.progress import progress
 
 
-def transcribe(recording: Path, model: str, device: str) -> list[Sentence]:
+def transcribe(recording: Path, model: str, device: str, precision: str) -> list[Sentence]:
     """In order of time. No model is fetched for a recording in which nobody speaks."""
-    runtime = runtimes(device)[0]
+    runtime = runtimes(device, precision)[0]
     heard = _voices_in(recording)
     found = _sentences(recording, heard, Transcriber(model, runtime)) if heard else []
     gc.collect()  # the model lies in a cycle, and a folder of recordings would pile up one for each

@@ -12,6 +12,7 @@ import torch
 from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.library import load_part, load_pretrained
+from emocause.extract.transcription import eight_bit
 from emocause.extract.transcription.sentences import Word
 from emocause.runtime.devices import Runtime
 from emocause.runtime.errors import InputError
@@ -36,7 +37,7 @@ class Transcriber:
         checkpoint = fetch(name)
         if checkpoint.settings().get("model_type") != "whisper":
             raise InputError(f"{name} is not a Whisper model, so it cannot transcribe. Try openai/whisper-small.")
-        self._runtime = runtime
+        self._runtime = eight_bit.runtime_for(name, runtime)
         self._extractor = load_part("AutoFeatureExtractor", checkpoint, "transcription")
         self._tokenizer = load_part("AutoTokenizer", checkpoint, "transcription")
         model = load_pretrained(checkpoint, "transcription", "AutoModelForSpeechSeq2Seq")
@@ -46,6 +47,8 @@ class Transcriber:
                 "Copy that file from the Whisper model that it was tuned from."
             )
         self._model = model.to(runtime.device, runtime.dtype)
+        if self._runtime.precision == "int8":
+            eight_bit.replace_linears(self._model, self._runtime)
         _spare_work(self._model.get_encoder())
         self._language: str | None = None
 

@@ -1,0 +1,30 @@
+"""Whisper's linear layers in 8 bits. Each token reads all of the decoder's weights, so their size sets its speed."""
+
+from dataclasses import replace
+
+from torch import Tensor, nn
+
+from emocause.extract.encoders.fast.blocks import frozen, has_int8
+from emocause.extract.transcription import DEFAULT
+from emocause.runtime.devices import Runtime
+
+
+class _Linear(nn.Module):
+    def __init__(self, linear: nn.Linear, runtime: Runtime) -> None:
+        super().__init__()
+        self._layer = frozen(linear.weight, linear.bias, runtime)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._layer(x.flatten(0, -2)).unflatten(0, x.shape[:-1]).to(x.dtype)
+
+
+def runtime_for(name: str, offered: Runtime) -> Runtime:
+    """Unasked, int8 serves only where it was measured: for the default model, in the place of fp32."""
+    uses_int8 = offered.prefers_int8 and offered.precision == "fp32" and name == DEFAULT and has_int8()
+    return replace(offered, precision="int8") if uses_int8 else offered
+
+
+def replace_linears(model: nn.Module, runtime: Runtime) -> None:
+    for name, module in list(model.named_modules()):
+        if isinstance(module, nn.Linear):
+            model.set_submodule(name, _Linear(module, runtime))
