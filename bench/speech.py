@@ -42,9 +42,10 @@ def _convert(folder: str) -> None:
 
 
 def _theirs(samples: np.ndarray, converted: str) -> tuple[float, str]:
-    """Greedy and with no prompt from the last window, as ours is."""
+    """Greedy, with no prompt from the last window, and trying a window again when ours does."""
     from faster_whisper import WhisperModel
 
+    from emocause.extract.transcription.whisper import DECODING
     from emocause.runtime.devices import cores
 
     texts: list[str] = []
@@ -52,7 +53,9 @@ def _theirs(samples: np.ndarray, converted: str) -> tuple[float, str]:
     def work() -> None:
         model = WhisperModel(converted, "cpu", compute_type="int8", cpu_threads=cores())
         settings = {"word_timestamps": True, "vad_filter": True, "condition_on_previous_text": False}
-        texts.extend(segment.text for segment in model.transcribe(samples, beam_size=1, **settings)[0])
+        retries = {name: DECODING[name] for name in ("temperature", "compression_ratio_threshold")}
+        segments, _ = model.transcribe(samples, beam_size=1, best_of=1, **settings, **retries)
+        texts.extend(segment.text for segment in segments)
 
     return timed(work).seconds, " ".join(texts)
 

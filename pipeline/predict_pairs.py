@@ -105,7 +105,7 @@ class Predictor:
 
 
 def _for_a_quick_start(runtime: Runtime) -> Runtime:
-    """Beside bf16, int8 would take longer to start than a chat takes."""
+    """With bf16, a chat is too short to repay the start of int8."""
     return replace(runtime, prefers_int8=runtime.prefers_int8 and runtime.precision != "bf16", keeps_weights=True)
 
 

@@ -135,7 +135,7 @@ def submit(
     if not shutil.which("sbatch"):
         raise InputError("There is no sbatch on this machine. Run submit-slurm on a cluster's login node.")
     path = Path(output).absolute()
-    stores = extract(corpus, path, prepare=True, **extraction)
+    stores = extract(corpus, path, prepare=True, precision=precision, **extraction)
     index, chain = read_index(path), _Chain(path.parent)
     to_learn_from = select(index.conversations, train_on, path) if train_on else _of_split(index, "train")
     light = _for_light_jobs(resources)

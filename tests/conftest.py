@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from huggingface_hub import constants
 from hypothesis import settings
 from support import SAMPLE, run
 from tiny_models import TinyModels
@@ -16,6 +17,11 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_kept_weights(tmp_path_factory):
+    os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = str(tmp_path_factory.mktemp("assets"))
 
 
 @pytest.fixture(scope="session")

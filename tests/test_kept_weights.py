@@ -1,3 +1,5 @@
+import errno
+import os
 import platform
 from pathlib import Path
 from unittest import mock
@@ -13,6 +15,8 @@ from emocause.extract.encoders.fast.kept_weights import KeptWeights
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.weights import read_weights
 from emocause.pipeline import api
+from emocause.pipeline.predict_pairs import READY
+from emocause.runtime import devices
 from emocause.runtime.devices import Runtime
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 is for x86")
@@ -36,13 +40,17 @@ def files():
 
 
 @pytest.mark.slow
-def test_the_ready_model_makes_its_weights_once_and_answers_the_same(made):
+def test_the_ready_model_alone_keeps_its_weights_and_answers_the_same(made, monkeypatch):
+    monkeypatch.setattr(devices, "native_precision", lambda _: "fp32")
+    monkeypatch.setattr(devices, "_int8_is_faster", lambda _: True)
     turns = [("Ana", "I sold your bike."), ("Ben", "How dare you!")]
-    first = api.Predictor(device="cpu", precision="int8").predict(turns)
-    assert made.call_count == len(files()) > 0
-    assert api.Predictor(device="cpu", precision="int8").predict(turns) == first
-    assert made.call_count == len(files())
-    assert first.pairs
+    expected = api.Predictor(READY, "cpu").predict(turns)
+    assert expected.pairs
+    assert not files()
+    made.reset_mock()
+    for _ in range(2):
+        assert api.Predictor(device="cpu").predict(turns) == expected
+        assert made.call_count == len(files()) > 0
 
 
 @pytest.mark.parametrize(
@@ -65,10 +73,16 @@ def test_a_cache_that_cannot_be_written_changes_nothing():
     assert torch.equal(first_layer(KeptWeights("a")), first_layer(None))
 
 
+def test_a_disk_that_fills_gets_its_room_back(monkeypatch):
+    monkeypatch.setattr(os, "fsync", mock.Mock(side_effect=[None, OSError(errno.ENOSPC, "full"), None, None]))
+    first_layer(KeptWeights("a"))
+    assert not any(path.is_file() for path in Path("assets").rglob("*"))
+
+
 def test_other_weights_or_other_code_replace_what_was_kept(made, monkeypatch):
     first_layer(KeptWeights("a"))
     first_layer(KeptWeights("b"))
-    monkeypatch.setattr(kept_weights, "file_digest", lambda _: "edited")
+    monkeypatch.setattr(kept_weights, "_CODE", ["edited"])
     first_layer(KeptWeights("b"))
     assert (made.call_count, len(files())) == (3 * len(LINEARS), len(LINEARS))
 

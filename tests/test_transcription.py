@@ -17,12 +17,11 @@ from emocause.data.corpus import UNKNOWN_SPEAKER, Clip, speaker_numbers
 from emocause.data.readers import read_corpus
 from emocause.extract.encoders.fast.blocks import has_int8
 from emocause.extract.media.clips import ClipReader
-from emocause.extract.transcription import DEFAULT, passages, transcript_of
-from emocause.extract.transcription.eight_bit import runtime_for
+from emocause.extract.transcription import DEFAULT, eight_bit, passages, transcript_of
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
 from emocause.extract.transcription.vtt import as_text
 from emocause.extract.transcription.whisper import Transcriber
-from emocause.runtime.devices import Runtime, runtimes
+from emocause.runtime.devices import DTYPES, Runtime, native_precision, runtimes
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import file_digest
 
@@ -56,15 +55,23 @@ def test_a_call_gives_timed_sentences_with_the_channels_as_speakers(precision):
 
 
 @needs_int8
-def test_8_bits_serve_unasked_only_for_the_default_model_in_the_place_of_fp32():
-    def precision(name, *offered):
-        return runtime_for(name, Runtime(torch.device("cpu"), *offered)).precision
-
-    assert precision(DEFAULT, "fp32", True) == precision(TINY, "int8") == "int8"
-    assert precision(TINY, "fp32", True) == precision(DEFAULT, "fp32") == "fp32"
-    assert precision(DEFAULT, "bf16", True) == "bf16"
-    model = Transcriber(TINY, runtimes("cpu", "int8")[0])._model
-    assert not any(isinstance(module, torch.nn.Linear) for module in model.modules())
+@pytest.mark.parametrize(
+    ("default", "offered", "in_8_bits"),
+    [
+        (TINY, ("fp32", True), True),
+        (DEFAULT, ("fp32", True), False),
+        (DEFAULT, ("int8", False), True),
+        (TINY, ("fp32", False), False),
+        (TINY, ("bf16", True), False),
+        (TINY, ("fp16", False), False),
+    ],
+)
+def test_8_bits_serve_unasked_only_for_the_default_model_in_the_place_of_fp32(monkeypatch, default, offered, in_8_bits):
+    monkeypatch.setattr(eight_bit, "DEFAULT", default)
+    cpu = torch.device("cpu")
+    model = Transcriber(TINY, Runtime(cpu, *offered))._model
+    assert any(isinstance(module, torch.nn.Linear) for module in model.modules()) != in_8_bits
+    assert model.dtype in (torch.float32, DTYPES[native_precision(cpu)])
 
 
 @needs("espeak-ng")

@@ -20,7 +20,7 @@ from emocause.runtime.errors import InputError
 _WINDOW = 30 * SAMPLE_RATE
 _ENOUGH_FOR_LANGUAGE = 10 * SAMPLE_RATE  # with less, Whisper's guess is poor, and the language before is kept
 _FAINTEST = 1e-4  # peak below which sound is not raised any further
-_DECODING = {
+DECODING = {
     # A window that loops or is improbable is sampled again, and the last try stands. With the usual 1.35, up to a
     # temperature of 1, someone who really says a thing three times comes out garbled.
     "temperature": (0.0, 0.3, 0.6),
@@ -46,7 +46,7 @@ class Transcriber:
                 f"{name} has no alignment_heads in its generation_config.json, so it cannot time words. "
                 "Copy that file from the Whisper model that it was tuned from."
             )
-        self._model = model.to(runtime.device, runtime.dtype)
+        self._model = model.to(runtime.device, self._runtime.dtype)
         if self._runtime.precision == "int8":
             eight_bit.replace_linears(self._model, self._runtime)
         _spare_work(self._model.get_encoder())
@@ -75,7 +75,7 @@ class Transcriber:
                 return_segments=True,
                 monitor_progress=lambda frames: report(float(frames[0, 0] / frames[0, 1])),
                 **self._task(features, len(samples)),
-                **_DECODING,
+                **DECODING,
             )
         return [word for segment in output["segments"][0] for word in self._words_of(segment)]
 

@@ -17,25 +17,37 @@ from emocause.extract.pretrained.weights import Weights
 from emocause.runtime.files import digest, file_digest, replacing
 
 log = logging.getLogger("emocause")
+# Taken on import, since the files may be upgraded under a process that goes on with the old code.
+_CODE = [file_digest(file) for part in (fast, pretrained) for file in sorted(Path(*part.__path__).glob("*.py"))]
 
 
 class KeptWeights:
     """A `Replacement` for every linear of a `Bert`. Only one revision is kept, as one version of our code made it."""
 
     def __init__(self, revision: str) -> None:
-        code = sorted(file for package in (fast, pretrained) for file in Path(*package.__path__).glob("*.py"))
-        self._folder = Path(constants.HF_ASSETS_CACHE, "emocause", "int8", digest(revision, *map(file_digest, code)))
-        self._cpu = digest(product_kind().__name__, pairs_overflow())  # several kinds may share one cache
-        for other in set(self._folder.parent.glob("*")) - {self._folder}:
+        version = Path(constants.HF_ASSETS_CACHE, "emocause", "int8", digest(revision, _CODE))
+        for other in set(version.parent.glob("*")) - {version}:
             shutil.rmtree(other, ignore_errors=True)
+        self._folder = version / digest(product_kind().__name__, pairs_overflow())  # unlike CPUs may share a cache
+        self._can_write = True
 
     def __call__(self, number: int, role: str, linears: Mapping[str, Weights]) -> EightBit:
-        file = self._folder / self._cpu / f"{number}-{role}.npz"
+        file = self._folder / f"{number}-{role}.npz"
         weights = _read(file)
         if weights is None:
             weights = ByteWeights.of(*side_by_side(list(linears.values())))
-            _write(file, weights)
+            if self._can_write:
+                self._write(file, weights)
         return EightBit(weights, gelu=role == "up")
+
+    def _write(self, file: Path, weights: ByteWeights) -> None:
+        try:
+            with replacing(file) as temporary, temporary.open("wb") as opened:
+                np.savez(opened, **vars(weights))
+        except OSError as error:
+            log.debug("The 8-bit weights are not kept (%r).", error)
+            self._can_write = False
+            shutil.rmtree(self._folder, ignore_errors=True)  # a disk that is full needs the room for the output
 
 
 def _read(file: Path) -> ByteWeights | None:
@@ -45,11 +57,3 @@ def _read(file: Path) -> ByteWeights | None:
     except Exception as error:  # damage fails the zip's checksum, or any part of the parsing before it
         log.debug("%s is made anew (%r).", file, error)
         return None
-
-
-def _write(file: Path, weights: ByteWeights) -> None:
-    try:
-        with replacing(file) as temporary, temporary.open("wb") as opened:
-            np.savez(opened, **vars(weights))
-    except OSError as error:  # a cache that is full or read-only costs only time
-        log.debug("%s is not kept (%r).", file, error)
