@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -32,10 +31,9 @@ class PretrainedEncoder(BuiltInEncoder):
         return self.recipe.encoder == self.default
 
     def runtime_for(self, offered: Runtime) -> Runtime:
-        from emocause.extract.encoders.fast.blocks import has_int8
+        from emocause.extract.encoders.fast.blocks import int8_if_preferred
 
-        uses_int8 = offered.prefers_int8 and self.is_accurate_in_int8 and has_int8()
-        return replace(offered, precision="int8") if uses_int8 else offered
+        return int8_if_preferred(offered) if self.is_accurate_in_int8 else offered
 
     @cached_property
     def width(self) -> int:

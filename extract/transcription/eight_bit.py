@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from torch import Tensor, nn
 
-from emocause.extract.encoders.fast.blocks import frozen, has_int8
+from emocause.extract.encoders.fast.blocks import frozen, int8_if_preferred
 from emocause.extract.transcription import DEFAULT
 from emocause.runtime.devices import Runtime, native_precision
 
@@ -22,8 +22,7 @@ def runtime_for(name: str, offered: Runtime) -> Runtime:
     """Unasked, int8 serves only where it was measured: for the default model, in the place of fp32."""
     if offered.precision in ("bf16", "fp16"):  # perhaps meant for another machine, and slow where it is emulated
         return replace(offered, precision=native_precision(offered.device))
-    uses_int8 = offered.prefers_int8 and offered.precision == "fp32" and name == DEFAULT and has_int8()
-    return replace(offered, precision="int8") if uses_int8 else offered
+    return int8_if_preferred(offered) if offered.precision == "fp32" and name == DEFAULT else offered
 
 
 def replace_linears(model: nn.Module, runtime: Runtime) -> None:

@@ -46,7 +46,7 @@ class Transcriber:
                 f"{name} has no alignment_heads in its generation_config.json, so it cannot time words. "
                 "Copy that file from the Whisper model that it was tuned from."
             )
-        self._model = model.to(runtime.device, self._runtime.dtype)
+        self._model = model.to(self._runtime.device, self._runtime.dtype)
         if self._runtime.precision == "int8":
             eight_bit.replace_linears(self._model, self._runtime)
         _spare_work(self._model.get_encoder())

@@ -5,7 +5,7 @@ precision. The residual stream and the norms stay in fp32.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from torch import Tensor
@@ -71,6 +71,11 @@ def attention_for(lengths: Sequence[int], runtime: Runtime) -> Attention:
     from emocause.extract.encoders.fast.compiled_attention import CompiledAttention
 
     return CompiledAttention(lengths, runtime.dtype)
+
+
+def int8_if_preferred(offered: Runtime) -> Runtime:
+    """For a model that is known to stay accurate in it."""
+    return replace(offered, precision="int8") if offered.prefers_int8 and has_int8() else offered
 
 
 @cache
