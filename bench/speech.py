@@ -18,12 +18,20 @@ from emocause.extract.media.clips import ClipReader
 from emocause.extract.transcription import DEFAULT, transcript_of
 from emocause.runtime.process import take_over
 
-HEADER = ["speech", "seconds", "words", "ours: seconds, wrong words", "ours in fp32", "faster-whisper, int8"]
+HEADER = [
+    "speech",
+    "seconds",
+    "words",
+    "ours: seconds, wrong words",
+    "ours in fp32",
+    "faster-whisper, int8",
+    "the same, batched",
+]
 
 
 def _ours(samples: np.ndarray, precision: str) -> tuple[float, str]:
     take_over()
-    import transformers.models.whisper.modeling_whisper  # noqa: F401
+    import emocause.extract.transcription.transcribe  # noqa: F401
 
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder, "talk.wav")
@@ -41,11 +49,11 @@ def _convert(folder: str) -> None:
     converter.convert(folder, quantization="int8", force=True)
 
 
-def _theirs(samples: np.ndarray, converted: str) -> tuple[float, str]:
-    """Greedy, with no prompt from the last window, and trying a window again when ours does."""
-    from faster_whisper import WhisperModel
+def _theirs(samples: np.ndarray, converted: str, is_batched: bool) -> tuple[float, str]:
+    """Greedy, with no prompt from the last window, and trying a window again when ours does. Batched, it never does."""
+    from faster_whisper import BatchedInferencePipeline, WhisperModel
 
-    from emocause.extract.transcription.whisper import DECODING
+    from emocause.extract.transcription.search import MOST_COMPRESSIBLE, TEMPERATURES
     from emocause.runtime.devices import cores
 
     texts: list[str] = []
@@ -53,8 +61,9 @@ def _theirs(samples: np.ndarray, converted: str) -> tuple[float, str]:
     def work() -> None:
         model = WhisperModel(converted, "cpu", compute_type="int8", cpu_threads=cores())
         settings = {"word_timestamps": True, "vad_filter": True, "condition_on_previous_text": False}
-        retries = {name: DECODING[name] for name in ("temperature", "compression_ratio_threshold")}
-        segments, _ = model.transcribe(samples, beam_size=1, best_of=1, **settings, **retries)
+        retries = {"temperature": TEMPERATURES, "compression_ratio_threshold": MOST_COMPRESSIBLE}
+        runner = BatchedInferencePipeline(model) if is_batched else model
+        segments, _ = runner.transcribe(samples, beam_size=1, best_of=1, **settings, **retries)
         texts.extend(segment.text for segment in segments)
 
     return timed(work).seconds, " ".join(texts)
@@ -82,8 +91,9 @@ def speech() -> list[list[str]]:
         for title, samples, text in _recordings():
             said = _words(text)
             line = [title, f"{len(samples) / SAMPLE_RATE:.0f}", str(len(said) or "")]
-            for side, setting in ((_ours, "auto"), (_ours, "fp32"), (_theirs, converted)):
-                seconds, heard = apart(side, samples, setting)
+            sides = (_ours, "auto"), (_ours, "fp32"), (_theirs, converted, False), (_theirs, converted, True)
+            for side, *settings in sides:
+                seconds, heard = apart(side, samples, *settings)
                 line.append(f"{seconds:.1f}" + (f", {Levenshtein.distance(said, _words(heard))}" if said else ""))
             print(*line, sep=" | ", flush=True)
             lines.append(line)

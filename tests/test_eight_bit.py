@@ -156,7 +156,7 @@ def in_shorts_and_exactly(qkv):
 
 
 @needs_avx2
-@pytest.mark.parametrize("length", [64, 65, 78, 257, 512])
+@pytest.mark.parametrize("length", [64, 65, 78, 257, 512, 1500])
 def test_attention_in_16_bits_keeps_a_quiet_head_beside_a_loud_one(length):
     torch.manual_seed(0)
     qkv = torch.randn(2, length, 3, 3, 64)

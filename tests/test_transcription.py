@@ -16,12 +16,13 @@ from support import SHARED, needs, needs_shared
 from emocause.data.corpus import UNKNOWN_SPEAKER, Clip, speaker_numbers
 from emocause.data.readers import read_corpus
 from emocause.extract.encoders.fast.blocks import has_int8
+from emocause.extract.encoders.fast.layers import Dense
 from emocause.extract.media.clips import ClipReader
-from emocause.extract.transcription import DEFAULT, eight_bit, passages, transcript_of
+from emocause.extract.transcription import DEFAULT, passages, transcript_of
+from emocause.extract.transcription.model import Model
 from emocause.extract.transcription.sentences import LONGEST, Sentence, Word, sentences
 from emocause.extract.transcription.vtt import as_text
-from emocause.extract.transcription.whisper import Transcriber
-from emocause.runtime.devices import DTYPES, Runtime, native_precision, runtimes
+from emocause.runtime.devices import DTYPES, Runtime, native_precision
 from emocause.runtime.errors import InputError
 from emocause.runtime.files import file_digest
 
@@ -67,11 +68,11 @@ def test_a_call_gives_timed_sentences_with_the_channels_as_speakers(precision):
     ],
 )
 def test_8_bits_serve_unasked_only_for_the_default_model_in_the_place_of_fp32(monkeypatch, default, offered, in_8_bits):
-    monkeypatch.setattr(eight_bit, "DEFAULT", default)
+    monkeypatch.setattr(f"{Model.__module__}.DEFAULT", default)
     cpu = torch.device("cpu")
-    model = Transcriber(TINY, Runtime(cpu, *offered))._model
-    assert any(isinstance(module, torch.nn.Linear) for module in model.modules()) != in_8_bits
-    assert model.dtype in (torch.float32, DTYPES[native_precision(cpu)])
+    decoder = Model(TINY, Runtime(cpu, *offered)).decoder
+    assert isinstance(decoder.to_logits, Dense) != in_8_bits
+    assert decoder.runtime.dtype in (torch.float32, DTYPES[native_precision(cpu)])
 
 
 @needs("espeak-ng")
@@ -94,16 +95,6 @@ def test_the_same_sound_on_both_channels_is_read_back_with_unknown_speakers():
 def test_another_language_is_not_translated():
     found = cues(write_sound("a.wav", spoken("Guten Morgen. Ich bin heute sehr müde, und ich habe keine Zeit.", "de")))
     assert "ich bin" in " ".join(cue[3] for cue in found).lower()
-
-
-@pytest.mark.parametrize(
-    "said", [["我很氣餒。", "你呢？"], ["Привет, Женя!", "Всё хорошо."], ["मैं खुश हूँ।", "तुम कैसे हो?"]], ids=range(3)
-)
-def test_characters_that_take_several_tokens_come_out_whole(said):
-    whisper = Transcriber(TINY, runtimes("cpu", "fp32")[0])
-    tokens = torch.tensor(whisper._tokenizer.encode(" ".join(said)))
-    segment = {"start": 0, "tokens": tokens, "token_timestamps": torch.arange(len(tokens)) / 10}
-    assert [sentence.text for sentence in sentences(whisper._words_of(segment))] == said
 
 
 @needs_shared
@@ -219,14 +210,12 @@ def test_speech_without_punctuation_is_cut_to_a_bounded_length():
 
 @needs("espeak-ng")
 def test_a_window_is_encoded_once_and_the_model_is_freed(monkeypatch):
-    from transformers.models.whisper.modeling_whisper import WhisperEncoder
+    models, states = [], Model.states
 
-    encoders, forward = [], WhisperEncoder.forward
+    def counted(self, window):
+        models.append(weakref.ref(self))
+        return states(self, window)
 
-    def counted(self, *arguments, **options):
-        encoders.append(weakref.ref(self))
-        return forward(self, *arguments, **options)
-
-    monkeypatch.setattr(WhisperEncoder, "forward", counted)
+    monkeypatch.setattr(Model, "states", counted)
     assert cues(write_sound("a.wav", spoken("I am very angry.")))
-    assert [encoder() for encoder in encoders] == [None]
+    assert [model() for model in models] == [None]

@@ -12,6 +12,7 @@ from made_speech import RATE, music, noise, spoken, timeline, write_sound
 from support import needs
 
 from emocause.extract.media import container
+from emocause.extract.transcription import listening
 from emocause.extract.transcription.listening import listen
 from emocause.extract.transcription.passages import PASSAGE_SECONDS, Passage, passages
 from emocause.extract.transcription.sentences import Word
@@ -111,12 +112,25 @@ def test_a_recording_may_be_longer_than_any_utterance_and_is_never_held_whole(mo
 
 
 def test_passages_are_bounded_lose_no_speech_and_end_at_long_pauses():
-    starts = [10 * at + 5 * (at >= 9) for at in range(30)]
-    spans = [(start * RATE, (start + 9) * RATE) for start in starts]
+    starts = [3 * at + 5 * (at >= 9) for at in range(30)]
+    spans = [(start * RATE, (start + 2) * RATE) for start in starts]
     found = list(passages(Path(write_sound("a.wav", np.zeros(RATE))), Voice(spans)))
     assert [span for passage in found for span in passage.pieces] == spans
     assert max(len(passage.samples()) for passage in found) <= PASSAGE_SECONDS * RATE
     assert len(found[0].pieces) == 9
+
+
+def test_speech_without_a_pause_is_a_passage_of_its_own():
+    spans = [(low * RATE, high * RATE) for low, high in [(0, 50), (51, 53), (54, 99)]]
+    found = passages(Path(write_sound("a.wav", np.zeros(RATE))), Voice(spans))
+    assert [list(passage.pieces) for passage in found] == [[span] for span in spans]
+
+
+def test_a_long_span_is_cut_at_short_pauses_and_nowhere_else():
+    speech = np.ones(1000)
+    speech[200:205] = speech[400:405] = speech[440:444] = 0
+    found = listening.spans(speech)
+    assert np.array(found) / listening.FRAME == pytest.approx(np.array([(0, 202), (202, 402), (402, 1000)]), abs=1)
 
 
 def test_words_go_back_to_the_recordings_clock_and_speech_without_any_is_noticed():

@@ -1,7 +1,7 @@
-"""Text to token ids: straight from tokenizer.json where that says it all, which spares importing transformers."""
+"""Text to token ids and back: straight from tokenizer.json where that says it all, which spares importing transformers."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from emocause.extract.pretrained.checkpoints import Checkpoint
 from emocause.runtime.errors import InputError
 
 _FULLY_DESCRIBED = ("bert", "roberta")  # for other models, transformers adds rules of its own
+type Spelling = Callable[[list[int]], str]
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,23 @@ class _FromLibrary:
 
 
 def open_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
-    if checkpoint.has("tokenizer.json") and checkpoint.settings().get("model_type") in _FULLY_DESCRIBED:
-        try:
-            tokenizer = tokenizers.Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
-        except Exception:  # it raises nothing narrower, and transformers will say what is wrong
-            return _FromLibrary(checkpoint)
-        if not _is_overruled(tokenizer, checkpoint):
-            return _FromFile(tokenizer)
-    return _FromLibrary(checkpoint)
+    tokenizer = _from_file(checkpoint) if checkpoint.settings().get("model_type") in _FULLY_DESCRIBED else None
+    return _FromFile(tokenizer) if tokenizer and not _is_overruled(tokenizer, checkpoint) else _FromLibrary(checkpoint)
+
+
+def open_spelling(checkpoint: Checkpoint) -> Spelling:
+    if tokenizer := _from_file(checkpoint):
+        return tokenizer.decode
+    from emocause.extract.pretrained.library import load_tokenizer
+
+    return load_tokenizer(checkpoint).backend_tokenizer.decode
+
+
+def _from_file(checkpoint: Checkpoint) -> tokenizers.Tokenizer | None:
+    try:
+        return tokenizers.Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
+    except Exception:  # it raises nothing narrower, and transformers will say what is wrong
+        return None
 
 
 def _is_overruled(tokenizer: tokenizers.Tokenizer, checkpoint: Checkpoint) -> bool:

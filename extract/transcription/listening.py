@@ -24,6 +24,8 @@ _PADDING_MS = 150  # Silero is late at the start of a word, and early at its end
 _SHORTEST_PAUSE_MS = 300
 _SHORTEST_SPEECH_MS = 150  # as in "No."
 _LONGEST_SPAN_SECONDS = 60
+_LONG_SPAN = 10 * SAMPLE_RATE
+_BREATH, _NO_SPEECH = np.hanning(11), 0.35  # weights of the frames around a short pause; Silero's own threshold
 _SURE, _SURE_FRAMES = 0.9, 5  # a struck note can pass 0.9 for three frames; even "Up" stays there for five
 _BESIDE = SAMPLE_RATE  # a doubtful span this near to sure speech is kept
 _QUIETEST = 1e-9  # power, so that digital silence has a level
@@ -108,7 +110,20 @@ def spans(speech: np.ndarray) -> list[Span]:
             speech_pad_ms=_PADDING_MS,
         )
     candidates = [(span["start"], span["end"]) for span in found]
-    return [(low, high) for low, high in candidates if _surely_speech(speech, low - _BESIDE, high + _BESIDE)]
+    kept = [(low, high) for low, high in candidates if _surely_speech(speech, low - _BESIDE, high + _BESIDE)]
+    return [part for low, high in kept for part in _cut_at_breaths(speech, low, high)]
+
+
+def _cut_at_breaths(speech: np.ndarray, low: int, high: int) -> list[Span]:
+    """A long span is cut at its clearest short pauses, if it has any, so that passages can fill Whisper's window."""
+    if high - low <= _LONG_SPAN:
+        return [(low, high)]
+    first, last = (low + _LONG_SPAN // 5) // FRAME, (high - _LONG_SPAN // 5) // FRAME
+    smoothed = np.convolve(speech[first:last], _BREATH / _BREATH.sum(), "valid")
+    if smoothed.min() > _NO_SPEECH:
+        return [(low, high)]
+    cut = (first + int(smoothed.argmin()) + len(_BREATH) // 2) * FRAME
+    return _cut_at_breaths(speech, low, cut) + _cut_at_breaths(speech, cut, high)
 
 
 def _surely_speech(speech: np.ndarray, low: int, high: int) -> bool:

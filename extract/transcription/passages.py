@@ -1,4 +1,4 @@
-"""A voice's speech with the silences cut out, a few minutes at a time.
+"""A voice's speech with the silences cut out, about half a minute at a time.
 
 Whisper invents words for silence and music, so it never hears them. Nor does memory grow with the recording.
 """
@@ -18,7 +18,7 @@ from emocause.extract.transcription.listening import Span
 from emocause.extract.transcription.sentences import Word
 from emocause.extract.transcription.voices import Voice
 
-PASSAGE_SECONDS = 120
+PASSAGE_SECONDS = 28  # Whisper hears 30 at once, but leaves a line near their end unread
 _JOINT = SAMPLE_RATE * 4 // 10  # of silence between spans, so that Whisper still hears a pause
 _TAIL = SAMPLE_RATE // 4  # of a span: its padding, and too little before that to hold a word
 _SHORTEST_WORD = 0.02  # seconds
@@ -34,6 +34,11 @@ class Passage:
         """Of speech."""
         return sum(map(len, self.pieces.values())) / SAMPLE_RATE
 
+    @property
+    def speech_ends(self) -> int:
+        """The sample after which there is nothing to read."""
+        return sum(high - low + _JOINT for low, high in self.pieces) - _JOINT - _TAIL
+
     def samples(self) -> np.ndarray:
         """The pieces, each followed by a joint."""
         return np.concatenate([np.pad(piece, (0, _JOINT)) for piece in self.pieces.values()])
@@ -42,10 +47,10 @@ class Passage:
         """From the passage's clock to the recording's. Each word goes into one span."""
         spans = list(self.pieces)
         starts = [0, *itertools.accumulate(high - low + _JOINT for low, high in spans[:-1])]
-        speech_ends = (starts[-1] + len(self.pieces[spans[-1]]) - _TAIL) / SAMPLE_RATE
+        speech_ends = self.speech_ends / SAMPLE_RATE
         placed = []
         for word in words:
-            if word.opens_line and word.start > speech_ends:  # a last window of nothing, which Whisper reads as "you"
+            if word.opens_line and word.start > speech_ends:  # Whisper reads nothing as "you"
                 break
             # Whisper's times for the ends of words are the good ones: a start takes in the pause before it.
             at = max(0, bisect.bisect(starts, word.end * SAMPLE_RATE - _JOINT // 4) - 1)
@@ -75,11 +80,11 @@ def passages(recording: Path, voice: Voice) -> Iterator[Passage]:
 
 
 def _grouped(spans: Sequence[Span]) -> Iterator[Sequence[Span]]:
-    """A passage ends at the longest pause of its second half, which is seldom inside a sentence."""
+    """A passage ends at the longest pause of its last third, which is seldom inside a sentence."""
     ends = list(itertools.accumulate((high - low + _JOINT) / SAMPLE_RATE for low, high in spans))
     first, done = 0, 0.0
-    while ends[-1] - done > PASSAGE_SECONDS:
-        earliest = bisect.bisect(ends, done + PASSAGE_SECONDS / 2)
+    while ends[-1] - done > PASSAGE_SECONDS and first < len(spans) - 1:
+        earliest = bisect.bisect(ends, done + PASSAGE_SECONDS * 2 / 3)
         latest = max(first + 1, bisect.bisect(ends, done + PASSAGE_SECONDS))
         cuts = range(min(earliest + 1, latest), latest + 1)
         cut = max(cuts, key=lambda at: spans[at][0] - spans[at - 1][1])

@@ -1,7 +1,7 @@
 """A recording to timed sentences: find the speech, tell the voices apart, and give each to Whisper."""
 
-import gc
 import heapq
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,10 +9,11 @@ from pathlib import Path
 from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.media.container import FILE_FAULTS, Absent, reason_for
 from emocause.extract.transcription.listening import listen
+from emocause.extract.transcription.model import Model
 from emocause.extract.transcription.passages import Passage, passages
 from emocause.extract.transcription.sentences import Sentence, Word, sentences
 from emocause.extract.transcription.voices import Voice, voices
-from emocause.extract.transcription.whisper import Transcriber
+from emocause.extract.transcription.whisper import words_in
 from emocause.runtime.devices import runtimes
 from emocause.runtime.errors import InputError
 from emocause.runtime.progress import progress
@@ -22,8 +23,7 @@ def transcribe(recording: Path, model: str, device: str, precision: str) -> list
     """In order of time. No model is fetched for a recording in which nobody speaks."""
     runtime = runtimes(device, precision)[0]
     heard = _voices_in(recording)
-    found = _sentences(recording, heard, Transcriber(model, runtime)) if heard else []
-    gc.collect()  # the model lies in a cycle, and a folder of recordings would pile up one for each
+    found = _sentences(recording, heard, Model(model, runtime)) if heard else []
     if not found:
         raise InputError(
             f"{recording}: no speech was heard in it, only silence, noise or music. "
@@ -43,7 +43,7 @@ def _voices_in(recording: Path) -> list[Voice]:
         ) from None
 
 
-def _sentences(recording: Path, heard: Sequence[Voice], whisper: Transcriber) -> list[Sentence]:
+def _sentences(recording: Path, heard: Sequence[Voice], whisper: Model) -> list[Sentence]:
     """The voice with most to say goes first, since it is the better guide to the language."""
     found = []
     for voice in sorted(heard, key=lambda voice: -voice.samples):
@@ -51,30 +51,31 @@ def _sentences(recording: Path, heard: Sequence[Voice], whisper: Transcriber) ->
     return found
 
 
-def _words(recording: Path, voice: Voice, whisper: Transcriber) -> list[Word]:
+def _words(recording: Path, voice: Voice, whisper: Model) -> list[Word]:
     words = []
     title = f"Transcribing {recording.name} {voice.speaker}".strip()
     with progress(title, math.ceil(voice.samples / SAMPLE_RATE), "seconds of speech") as advance:
         meter = _Meter(advance)
-        for passage in passages(recording, voice):
-            meter.begin(passage.seconds)
-            words += _words_of_passage(passage, whisper, meter.report)
+        for batch in itertools.batched(passages(recording, voice), whisper.windows_at_once, strict=False):
+            meter.begin(sum(passage.seconds for passage in batch))
+            words += _words_of_batch(batch, whisper, meter.report)
             meter.report(1)
     return words
 
 
-def _words_of_passage(passage: Passage, whisper: Transcriber, report: Callable[[float], None]) -> list[Word]:
+def _words_of_batch(batch: Sequence[Passage], whisper: Model, report: Callable[[float], None]) -> list[Word]:
     """Whisper sometimes passes over a sentence, above all one that was just said. Those are given to it again."""
-    words = passage.place(whisper.words(passage.samples(), report))
-    skipped = passage.skipped(words)
-    if not words or not skipped.pieces:
+    found = words_in(batch, whisper, report)
+    words = list(itertools.chain(*found))
+    skipped = {span: piece for passage, own in zip(batch, found) for span, piece in passage.skipped(own).pieces.items()}
+    if not words or not skipped:
         return words
-    found = skipped.place(whisper.words(skipped.samples(), lambda share: None))
-    return list(heapq.merge(words, found, key=lambda word: word.start))
+    (more,) = words_in([Passage(skipped)], whisper, lambda share: None)
+    return list(heapq.merge(words, more, key=lambda word: word.start))
 
 
 class _Meter:
-    """From shares of each passage to the whole seconds that the progress bar counts."""
+    """From shares of each batch to the whole seconds that the progress bar counts."""
 
     def __init__(self, advance: Callable[[int], None]) -> None:
         self._advance = advance
@@ -86,6 +87,6 @@ class _Meter:
         self._length = seconds
 
     def report(self, share: float) -> None:
-        reached = math.ceil(self._before + share * self._length)
+        reached = max(self._shown, math.ceil(self._before + share * self._length))
         self._advance(reached - self._shown)
         self._shown = reached

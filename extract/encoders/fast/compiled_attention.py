@@ -39,7 +39,7 @@ class CompiledAttention(ByLength):
                 by_rows(_attend_short, [part.numpy(), out.numpy()])
             elif self._has_bf16 and part.shape[1] in _IN_16_BITS:
                 out.copy_(_attend_in_bf16(part))
-            elif self._has_only_avx2 and part.shape[1] in _IN_16_BITS:
+            elif self._has_only_avx2 and part.shape[1] >= _IN_16_BITS.start:
                 attend_in_shorts(part.numpy(), out.numpy())
             else:
                 out.copy_(self._attend(part, None))

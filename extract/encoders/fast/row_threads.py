@@ -1,6 +1,7 @@
 """Running a compiled kernel on several threads."""
 
 import ctypes
+import itertools
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -22,7 +23,8 @@ def by_rows(kernel: Callable[..., None], arrays: Sequence[np.ndarray], *shared: 
     if count < 2:
         kernel(*arrays, *shared)
         return
-    parts = iter(list(zip(*(np.array_split(array, count) for array in arrays))))
+    bounds = [len(arrays[0]) * number // count for number in range(count + 1)]
+    parts = iter([[array[low:high] for array in arrays] for low, high in itertools.pairwise(bounds)])
     errors = []
 
     def take_parts(_: object = None) -> None:

@@ -12,7 +12,7 @@ from emocause.extract.encoders.fast.layers import Convolution, exact, layer_norm
 from emocause.extract.pretrained.weights import Unrecognised, Weights
 from emocause.runtime.devices import Runtime
 
-_EPS = 1e-5
+EPS = 1e-5
 _GAP = 4  # spectrogram frames between two clips: room for the padding of both, so that neither sees the other
 
 
@@ -31,7 +31,7 @@ class Whisper:
         self._second = Convolution(weights.under("conv2"), stride=2, padding=1, runtime=runtime, gelu=True)
         self._positions = exact(weights["embed_positions.weight"], runtime)
         is_top = depth == config["encoder_layers"]
-        self._last_norm = layer_norm(weights.under("layer_norm"), _EPS, runtime) if is_top else None
+        self._last_norm = layer_norm(weights.under("layer_norm"), EPS, runtime) if is_top else None
         heads = config["encoder_attention_heads"]
         self._blocks = [_block(weights.under(f"layers.{number}"), heads, runtime) for number in range(depth)]
 
@@ -77,8 +77,8 @@ def _block(layer: Weights, heads: int, runtime: Runtime) -> Block:
         linear([layer.under("self_attn.out_proj")], runtime),
         linear([layer.under("fc1")], runtime, gelu=True),
         linear([layer.under("fc2")], runtime),
-        layer_norm(layer.under("self_attn_layer_norm"), _EPS, runtime),
-        layer_norm(layer.under("final_layer_norm"), _EPS, runtime),
+        layer_norm(layer.under("self_attn_layer_norm"), EPS, runtime),
+        layer_norm(layer.under("final_layer_norm"), EPS, runtime),
         heads,
         norm_first=True,
     )
