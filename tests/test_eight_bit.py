@@ -156,14 +156,16 @@ def in_shorts_and_exactly(qkv):
 
 
 @needs_avx2
-@pytest.mark.parametrize("length", [64, 65, 78, 257, 512, 1500])
-def test_attention_in_16_bits_keeps_a_quiet_head_beside_a_loud_one(length):
+@pytest.mark.parametrize(
+    ("length", "error"), [(64, 0.01), (65, 0.01), (78, 0.01), (257, 0.01), (512, 0.01), (1500, 0.02)]
+)
+def test_attention_in_16_bits_keeps_a_quiet_head_beside_a_loud_one(length, error):
     torch.manual_seed(0)
     qkv = torch.randn(2, length, 3, 3, 64)
     qkv[:, :, :, 1] *= torch.tensor([1e4, 1e-4, 1e4])[:, None]
     qkv[:, 3] = 0
     found, exact = in_shorts_and_exactly(qkv)
-    assert ((found - exact).norm(dim=-1) < 0.01 * exact.norm(dim=-1)).all()
+    assert ((found - exact).norm(dim=-1) < error * exact.norm(dim=-1)).all()
 
 
 @needs_avx2

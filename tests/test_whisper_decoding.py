@@ -80,12 +80,11 @@ def test_the_best_path_is_the_librarys(shape):
 @needs("espeak-ng")
 def test_a_passage_longer_than_a_window_is_read_whole_beside_a_short_one(model):
     starts = np.arange(0, 45, 5)
-    colours = ["red", "green", "blue", "white", "black", "yellow", "brown", "orange", "purple"]
-    said = [spoken(f"The colour of the next house in the street is {colour}.") for colour in colours]
-    long, short = heard(model, timeline(44, *zip(starts, said)), spoken(SHORT))
+    favours = ["breakfast", "lunch", "dinner", "coffee", "the help", "the letter", "the money", "today", "everything"]
+    said = [spoken(f"Thank you very much for {favour}.") for favour in favours]
+    long, short = heard(model, timeline(43, *zip(starts, said)), spoken(SHORT))
     assert text_of(short) == SHORT
-    ends = [word.end for word in long if word.text == " house"]
-    assert ends == pytest.approx(starts + 1.6, abs=0.6)
+    assert [word.end for word in long if word.text == " much"] == pytest.approx(starts + 1.2, abs=0.4), text_of(long)
 
 
 @needs("espeak-ng")

@@ -1,4 +1,4 @@
-"""Text to token ids and back: straight from tokenizer.json where that says it all, which spares importing transformers."""
+"""Text to token ids and back: from tokenizer.json where that says it all, which spares importing transformers."""
 
 import threading
 from collections.abc import Callable, Sequence

@@ -16,7 +16,8 @@ from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, SCORE_TO_POWE
 from emocause.extract.encoders.fast.row_threads import by_rows
 
 _SHORT = 32  # tokens; past this torch's products win
-_IN_16_BITS = range(64, LONGEST_IN_TWO_PRODUCTS + 1)  # tokens; fewer cost more to convert than that saves
+_IN_BF16 = range(64, LONGEST_IN_TWO_PRODUCTS + 1)  # tokens; fewer cost more to convert than that saves
+_IN_SHORTS = range(64, 1501)  # up to Whisper's window. The error grows with the length, and is 1% there
 _KEY_STRIDE = 7  # any centre gives the same softmax, so the mean of a few keys will do
 
 
@@ -37,9 +38,9 @@ class CompiledAttention(ByLength):
         for part, out in zip(*map(self._by_group, by_head)):
             if part.shape[1] <= _SHORT:
                 by_rows(_attend_short, [part.numpy(), out.numpy()])
-            elif self._has_bf16 and part.shape[1] in _IN_16_BITS:
+            elif self._has_bf16 and part.shape[1] in _IN_BF16:
                 out.copy_(_attend_in_bf16(part))
-            elif self._has_only_avx2 and part.shape[1] >= _IN_16_BITS.start:
+            elif self._has_only_avx2 and part.shape[1] in _IN_SHORTS:
                 attend_in_shorts(part.numpy(), out.numpy())
             else:
                 out.copy_(self._attend(part, None))
