@@ -103,4 +103,9 @@ def native_precision(device: torch.device) -> str:
 def _int8_is_faster(device: torch.device) -> bool:
     """On x86. With AMX, bf16 is so fast that the steps around an 8-bit product may cost more than it saves."""
     is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return is_x86 and not torch.cpu.get_capabilities()["amx_tile"]
+    return is_x86 and not has_amx()
+
+
+def has_amx() -> bool:
+    """Intel's matrix unit, unless torch has been held to an older CPU."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu.get_capabilities()["amx_tile"])

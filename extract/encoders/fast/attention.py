@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from emocause.extract.encoders.fast.layers import Layer
+from emocause.runtime.devices import has_amx
 
-LONGEST_IN_TWO_PRODUCTS = 512  # tokens; past this the scores no longer fit the cache
+_LONGEST_IN_TWO_PRODUCTS = 512  # tokens; past this the scores no longer fit the cache
 
 
 class Attention(Protocol):
@@ -44,13 +45,17 @@ class ByLength:
     def _attend(self, qkv: Tensor, bias: Tensor | None) -> Tensor:
         """[sequences, length, 3, heads, head width] -> [sequences, length, heads, head width]."""
         q, k, v = qkv.permute(2, 0, 3, 1, 4)
-        in_two_products = qkv.dtype == torch.bfloat16 and qkv.shape[1] <= LONGEST_IN_TWO_PRODUCTS
-        attend = _two_products if in_two_products else F.scaled_dot_product_attention
+        attend = _two_products if gains_by_two_products(q) else F.scaled_dot_product_attention
         return attend(q, k, v, bias).transpose(1, 2)
 
 
+def gains_by_two_products(q: Tensor) -> bool:
+    """In bf16 on a CPU, two plain products beat torch's fused kernel, unless that can use AMX."""
+    return q.dtype == torch.bfloat16 and q.shape[2] <= _LONGEST_IN_TWO_PRODUCTS and not has_amx()
+
+
 def _two_products(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    """[sequences, heads, length, head width]. In bf16 on a CPU, two plain products beat the fused kernel."""
+    """[sequences, heads, length, head width]."""
     # Softmax ignores what all keys share, and without it the scores are small enough for bf16 to hold.
     q, k, v = (x.contiguous() for x in (q * q.shape[-1] ** -0.5, k - k.mean(2, keepdim=True), v))
     scores = q @ k.mT

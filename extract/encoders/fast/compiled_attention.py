@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from numpy import float32
 from torch import Tensor
+from torch.nn import functional as F
 
-from emocause.extract.encoders.fast.attention import LONGEST_IN_TWO_PRODUCTS, ByLength
+from emocause.extract.encoders.fast.attention import ByLength, gains_by_two_products
 from emocause.extract.encoders.fast.avx2_attention import attend_in_shorts
 from emocause.extract.encoders.fast.avx2_code import can_run
 from emocause.extract.encoders.fast.layers import Layer
@@ -16,8 +17,8 @@ from emocause.extract.encoders.fast.row_kernels import HEAD_WIDTH, SCORE_TO_POWE
 from emocause.extract.encoders.fast.row_threads import by_rows
 
 _SHORT = 32  # tokens; past this torch's products win
-_IN_BF16 = range(64, LONGEST_IN_TWO_PRODUCTS + 1)  # tokens; fewer cost more to convert than that saves
-_IN_SHORTS = range(64, 1501)  # up to Whisper's window. The error grows with the length, and is 1% there
+_WORTH_16_BITS = 64  # tokens; fewer cost more to convert than that saves
+_LONGEST_IN_SHORTS = 1500  # Whisper's window. The error grows with the length, and is 1% there
 _KEY_STRIDE = 7  # any centre gives the same softmax, so the mean of a few keys will do
 
 
@@ -38,9 +39,9 @@ class CompiledAttention(ByLength):
         for part, out in zip(*map(self._by_group, by_head)):
             if part.shape[1] <= _SHORT:
                 by_rows(_attend_short, [part.numpy(), out.numpy()])
-            elif self._has_bf16 and part.shape[1] in _IN_BF16:
+            elif self._has_bf16 and part.shape[1] >= _WORTH_16_BITS:
                 out.copy_(_attend_in_bf16(part))
-            elif self._has_only_avx2 and part.shape[1] in _IN_SHORTS:
+            elif self._has_only_avx2 and _WORTH_16_BITS <= part.shape[1] <= _LONGEST_IN_SHORTS:
                 attend_in_shorts(part.numpy(), out.numpy())
             else:
                 out.copy_(self._attend(part, None))
@@ -53,7 +54,9 @@ def _attend_in_bf16(qkv: Tensor) -> Tensor:
     parts = qkv.new_empty((3, count, heads, length, HEAD_WIDTH), dtype=torch.bfloat16)
     by_rows(_split_heads, [qkv.numpy(), *parts.view(torch.uint16).numpy()])
     q, k, v = parts
-    return (softmax_in_place(q @ k.mT) @ v).transpose(1, 2)
+    if gains_by_two_products(q):
+        return (softmax_in_place(q @ k.mT) @ v).transpose(1, 2)
+    return F.scaled_dot_product_attention(q, k, v, scale=1).transpose(1, 2)
 
 
 def softmax_in_place(scores: Tensor) -> Tensor:
