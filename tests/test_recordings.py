@@ -44,8 +44,8 @@ def test_the_transcript_is_saved_beside_the_output_and_its_corrections_are_read(
 
 
 def test_the_precision_that_is_asked_for_reaches_whisper(sample, monkeypatch):
-    spy = mock.Mock(wraps=transcribe.Transcriber)
-    monkeypatch.setattr(transcribe, "Transcriber", spy)
+    spy = mock.Mock(wraps=transcribe.Model)
+    monkeypatch.setattr(transcribe, "Model", spy)
     run("predict-pairs", record("a.wav"), "--model", "model", "--precision", "fp32")
     run("extract-features", record("b.wav"), "-o", "b.h5", *RAW_AUDIO, "--precision", "fp32")
     assert [(call.args[1].precision, call.args[1].prefers_int8) for call in spy.call_args_list] == [("fp32", False)] * 2
