@@ -122,8 +122,10 @@ def test_softmax_is_as_close_as_bf16_allows(spread, offset):
     assert torch.allclose(softmax_in_place(scores).double(), exact, rtol=0.006, atol=1e-30)
 
 
-@pytest.mark.parametrize("amx", [False, True])
-@pytest.mark.parametrize(("dtype", "spread", "error"), [("fp32", 1, 2e-3), ("fp32", 30, 0.06), ("bf16", 1, 0.02)])
+@pytest.mark.parametrize(
+    ("dtype", "spread", "error", "amx"),
+    [("fp32", 1, 2e-3, False), ("fp32", 30, 0.06, False), ("bf16", 1, 0.02, False), ("bf16", 1, 0.02, True)],
+)
 def test_compiled_attention_is_torchs_at_every_length(dtype, spread, error, amx, monkeypatch):
     monkeypatch.setattr("emocause.extract.encoders.fast.attention.has_amx", lambda: amx)
     if spread > 1:  # scores in the thousands are good to only a few tenths in 16 bits

@@ -126,6 +126,13 @@ def test_speech_without_a_pause_is_a_passage_of_its_own():
     assert [list(passage.pieces) for passage in found] == [[span] for span in spans]
 
 
+def test_speech_that_fills_the_last_passage_exactly_is_kept():
+    starts = [0, 394560, 428352, 475456, 521024, 568640, 615744, 661824, 714048]
+    spans = list(zip(starts, [314560, 420352, 467456, 513024, 560640, 607744, 653824, 706048, 847360]))
+    *_, last = passages(Path(write_sound("a.wav", np.zeros(RATE))), Voice(spans))
+    assert len(last.samples()) == PASSAGE_SECONDS * RATE
+
+
 def test_a_long_span_is_cut_at_short_pauses_and_nowhere_else():
     speech = np.ones(1000)
     speech[200:205] = speech[400:405] = speech[440:444] = 0

@@ -14,13 +14,13 @@ from emocause.extract.encoders.fast.blocks import has_int8
 from emocause.extract.pretrained.checkpoints import fetch
 from emocause.extract.pretrained.library import load_part, load_pretrained, load_tokenizer
 from emocause.extract.pretrained.weights import read_tensors
-from emocause.extract.transcription import whisper
+from emocause.extract.transcription import search, whisper
 from emocause.extract.transcription.decoder import Decoding
 from emocause.extract.transcription.languages import Languages
 from emocause.extract.transcription.memory import FloatMemory
 from emocause.extract.transcription.model import Model
 from emocause.extract.transcription.passages import Passage
-from emocause.extract.transcription.search import TEMPERATURES, Reading, search
+from emocause.extract.transcription.search import TEMPERATURES, Reading, read
 from emocause.extract.transcription.sentences import sentences
 from emocause.extract.transcription.timing import _entries, end_frames
 from emocause.extract.transcription.words import words_of
@@ -39,12 +39,20 @@ def model():
     return Model(TINY, IN_FP32)
 
 
-def passage(sound):
-    return Passage({(0, len(sound)): sound})
-
-
 def heard(model, *sounds):
-    return whisper.words_in(list(map(passage, sounds)), model, lambda share: None)
+    """Each one's words. They are passages that all start at 0."""
+    tasks = [whisper._Task(Passage({(0, len(sound)): sound})) for sound in sounds]
+    with torch.inference_mode():
+        whisper._work_through(tasks, model, lambda share: None)
+    return [task.words for task in tasks]
+
+
+@torch.inference_mode()
+def read_in_english(model, *sounds):
+    settings = fetch(TINY).settings("generation_config.json")
+    prompt = settings["lang_to_id"]["<|en|>"], settings["task_to_id"]["transcribe"]
+    memories = model.decoder.memories(list(map(model.states, sounds)))
+    return read(model.decoder, memories, [prompt] * len(sounds), model.rules)
 
 
 def text_of(words):
@@ -54,8 +62,7 @@ def text_of(words):
 @needs("espeak-ng")
 def test_windows_read_together_give_the_librarys_tokens_and_times(model):
     sounds = [sound / abs(sound).max() for sound in (spoken(SHORT), spoken(LONG), spoken("Good morning to you all."))]
-    with torch.inference_mode():
-        readings = whisper._read(list(map(model.states, sounds)), [1.0] * len(sounds), model)
+    readings = read_in_english(model, *sounds)
     library = load_pretrained(fetch(TINY), "a test", "AutoModelForSpeechSeq2Seq")
     extractor = load_part("AutoFeatureExtractor", fetch(TINY), "a test")
     for sound, reading in zip(sounds, readings, strict=True):
@@ -102,21 +109,44 @@ def test_16_bit_floats_read_the_same_words(monkeypatch):
     assert text_of(words) == SHORT
 
 
-@needs("espeak-ng")
-def test_only_a_window_that_goes_wrong_is_tried_again_and_the_last_try_stands(model, monkeypatch):
+def test_a_window_that_goes_wrong_is_tried_again_unless_it_seems_silent_and_the_last_try_stands(model, monkeypatch):
     tries = []
 
-    def looping_in_the_first(decoding, prompts, rules, temperature):
+    def made_up(decoding, prompts, rules, temperature):
         tries.append((temperature, list(decoding.windows)))
-        readings = search(decoding, prompts, rules, temperature)
-        return readings | {0: Reading([rules.first_time] + [len(tries)] * 99)}
+        good, looping = Reading([1, 2], chance_of_silence=0.9), Reading([len(tries)] * 99)
+        improbable, silent = (Reading([3], log_probability=-5, chance_of_silence=chance) for chance in (0.1, 0.9))
+        readings = [good, looping, good if temperature else improbable, silent]
+        return {window: readings[window] for window in decoding.windows}
 
-    monkeypatch.setattr(whisper, "search", looping_in_the_first)
-    with torch.inference_mode():
-        first, second = whisper._read([model.states(spoken(SHORT))] * 2, [1.0, 1.0], model)
-    assert tries == list(zip(TEMPERATURES, [[0, 1], [0], [0]]))
-    assert first.tokens[-1] == len(TEMPERATURES)
-    assert model.spell(second.tokens[1:-1]).strip() == SHORT
+    monkeypatch.setattr(search, "search", made_up)
+    readings = read(model.decoder, [], [()] * 4, model.rules)
+    assert tries == list(zip(TEMPERATURES, [[0, 1, 2, 3], [1, 2], [1]]))
+    assert [reading.tokens for reading in readings] == [[1, 2], [len(TEMPERATURES)] * 99, [1, 2], []]
+
+
+def test_what_is_left_or_skipped_of_a_passage_is_read_in_its_language_and_at_its_level(model, monkeypatch):
+    def line(first, last):
+        return [model.rules.first_time + 50 * first, 291, model.rules.first_time + 50 * last]
+
+    unfinished, asked, peaks = [*line(0, 2), model.rules.first_time + 100], [], []
+    rounds = [[line(0, 1), unfinished, line(0, 1)], [line(0, 1)], [line(0, 1), line(0, 1)]]
+
+    def made_up(decoder, memories, prompts, rules):
+        asked.append(prompts)
+        return [Reading(tokens, [torch.zeros(1, 1500)] * len(tokens)) for tokens in rounds.pop(0)]
+
+    monkeypatch.setattr(whisper, "read", made_up)
+    monkeypatch.setattr(whisper, "end_frames", lambda attention: np.full(len(attention), 40))
+    monkeypatch.setattr(model.languages, "prompts", lambda logits, seconds: [(1,), (2,), (3,)])
+    monkeypatch.setattr(model, "states", lambda window: peaks.append(window.max()) or torch.zeros(1500, 384))
+    sound = np.repeat(np.float32([0.5, 0.005]), 2 * RATE)
+    starts = [(0, 10), (20,), (30, 40)]
+    passages = [Passage({(at * RATE, (at + 4) * RATE): sound for at in own}) for own in starts]
+    words = whisper.words_in(passages, model, lambda share: None)
+    assert asked == [[(1,), (2,), (3,)], [(2,)], [(1,), (3,)]]
+    assert peaks == pytest.approx([1, 1, 1, 0.01, 1, 1])
+    assert [word.start for word in words] == [0, 10, 20, 22, 30, 40]
 
 
 def test_a_reading_that_never_ends_stops_at_the_models_length(model, monkeypatch):
@@ -124,7 +154,7 @@ def test_a_reading_that_never_ends_stops_at_the_models_length(model, monkeypatch
     monkeypatch.setattr(model.decoder, "positions", model.decoder.positions[:12])
     with torch.inference_mode():
         decoding = Decoding(model.decoder, model.decoder.memories([model.states(np.ones(RATE, np.float32))]), [0])
-        (reading,) = search(decoding, [[model.rules.start]], model.rules, 0.6).values()
+        (reading,) = search.search(decoding, [()], model.rules, 0.6).values()
     assert len(reading.tokens) == len(reading.attention) == 11
 
 
@@ -152,11 +182,12 @@ def test_a_window_has_its_own_language_only_where_it_is_long_and_whisper_is_sure
 
     assert chosen((0.01, 28.0), (0.01, 28.0), (0.99, 20.0), (0.7, 20.0), (0.99, 3.0)) == [0, 0, 1, 0, 0]
     assert chosen((0.99, 3.0)) == [0]
-    assert chosen((0.7, 8.0), (0.6, 8.0)) == [1, 1]
+    assert chosen((0.6, 11.0)) == [0]
+    assert chosen(*[(0.8, 25.0)] * 4) == [1] * 4
 
 
 def test_a_model_for_english_alone_is_told_no_language():
-    assert Languages({"is_multilingual": False}).prompts(torch.zeros(2, 9), [20.0, 20.0]) == [[], []]
+    assert Languages({"is_multilingual": False}).prompts(torch.zeros(2, 9), [20.0, 20.0]) == [(), ()]
 
 
 @pytest.mark.parametrize(
@@ -186,12 +217,23 @@ def test_a_checkpoint_as_older_tuning_scripts_save_it_is_read():
     assert "ich bin" in text_of(words).lower()
 
 
+def test_an_output_layer_of_its_own_is_used(model):
+    weights = read_tensors(fetch(TINY).folder / "model.safetensors")
+    weights["proj_out.weight"] = -weights["model.decoder.embed_tokens.weight"]
+    torch.save(weights, copy_without("model.safetensors") / "pytorch_model.bin")
+    x = torch.ones(1, 384)
+    assert torch.allclose(Model("model", IN_FP32).decoder.to_logits(x), -model.decoder.to_logits(x), atol=1e-4)
+
+
 def test_a_checkpoint_that_lacks_a_part_is_refused():
     settings = fetch(TINY).settings("generation_config.json")
     folder = copy_without("generation_config.json")
     with pytest.raises(InputError, match="no alignment_heads"):
         Model("model", IN_FP32)
+    (folder / "generation_config.json").write_text(json.dumps(settings | {"alignment_heads": [[4, 0]]}))
+    with pytest.raises(InputError, match="larger decoder"):
+        Model("model", IN_FP32)
     del settings["no_timestamps_token_id"]
     (folder / "generation_config.json").write_text(json.dumps(settings))
-    with pytest.raises(InputError, match=r"lacks .no_timestamps_token_id"):
+    with pytest.raises(InputError, match=r"lack .no_timestamps_token_id"):
         Model("model", IN_FP32)

@@ -19,8 +19,9 @@ from emocause.runtime.devices import Runtime, native_precision
 from emocause.runtime.errors import InputError
 
 WINDOW = 30 * SAMPLE_RATE
-FRAME = SAMPLE_RATE // 50  # samples to one of the encoder's states, and to one step of the tokens that tell times
-_FAINTEST = 1e-4  # peak below which sound is not raised any further
+STEP = (
+    SAMPLE_RATE // 50
+)  # samples to one of the encoder's frames, and from one of the tokens that tell times to the next
 _MOST_WINDOWS, _MOST_MEMORY = 8, 2**30  # at once; the bytes are those of the windows' keys and values
 
 
@@ -42,21 +43,31 @@ class Model:
         try:
             self.rules, self.languages = Rules(settings), Languages(settings)
             self._depth = config["encoder_layers"]
-            self._encoder = Whisper(weights, config, checkpoint.processor_settings(), self.runtime, self._depth)
+            self._encoder = Whisper(
+                weights, config, checkpoint.processor_settings() | {"dither": 0}, self.runtime, self._depth
+            )
             self.decoder = Decoder(weights, config, settings["alignment_heads"], self.runtime)
         except KeyError as missing:
-            raise InputError(f"{name} lacks {missing}. Download it again, or choose another model.") from None
+            raise InputError(
+                f"{name} cannot transcribe: its weights and JSON files lack {missing}. "
+                "Download it again, or choose another model."
+            ) from None
+        layers, heads = len(self.decoder.blocks), self.decoder.heads
+        if any(layer >= layers or head >= heads for layer, head in self.decoder.timing_heads):
+            raise InputError(
+                f"The alignment_heads in the generation_config.json of {name} are those of a larger decoder, "
+                "so it cannot time words. Choose another model."
+            )
 
     @property
     def windows_at_once(self) -> int:
-        each = 2 * len(self.decoder.blocks) * WINDOW // FRAME * self.decoder.positions.shape[1]
+        each = 2 * len(self.decoder.blocks) * WINDOW // STEP * self.decoder.positions.shape[1]
         size = 1 if self.runtime.precision == "int8" else self.runtime.dtype.itemsize
         return max(1, min(_MOST_WINDOWS, _MOST_MEMORY // (each * size)))
 
     def states(self, window: np.ndarray) -> torch.Tensor:
-        """The encoder's, as [frames, width]. They depend on the sound's level, so that is made the same."""
-        levelled = window / max(float(np.abs(window).max()), _FAINTEST)
-        states, _ = self._encoder([np.pad(levelled, (0, WINDOW - len(window)))], [self._depth])
+        """The encoder's, as [frames, width]."""
+        states, _ = self._encoder([np.pad(window, (0, WINDOW - len(window)))], [self._depth])
         return states[self._depth]
 
 

@@ -5,7 +5,7 @@ Whisper invents words for silence and music, so it never hears them. Nor does me
 
 import bisect
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,7 +37,7 @@ class Passage:
     @property
     def speech_ends(self) -> int:
         """The sample after which there is nothing to read."""
-        return sum(high - low + _JOINT for low, high in self.pieces) - _JOINT - _TAIL
+        return _bounds(self.pieces)[-1] - _JOINT - _TAIL
 
     def samples(self) -> np.ndarray:
         """The pieces, each followed by a joint."""
@@ -46,11 +46,11 @@ class Passage:
     def place(self, words: Sequence[Word]) -> list[Word]:
         """From the passage's clock to the recording's. Each word goes into one span."""
         spans = list(self.pieces)
-        starts = [0, *itertools.accumulate(high - low + _JOINT for low, high in spans[:-1])]
-        speech_ends = self.speech_ends / SAMPLE_RATE
+        starts = _bounds(spans)[:-1]
+        latest_start = self.speech_ends / SAMPLE_RATE
         placed = []
         for word in words:
-            if word.opens_line and word.start > speech_ends:  # Whisper reads nothing as "you"
+            if word.opens_line and word.start > latest_start:  # Whisper reads nothing as "you"
                 break
             # Whisper's times for the ends of words are the good ones: a start takes in the pause before it.
             at = max(0, bisect.bisect(starts, word.end * SAMPLE_RATE - _JOINT // 4) - 1)
@@ -81,13 +81,18 @@ def passages(recording: Path, voice: Voice) -> Iterator[Passage]:
 
 def _grouped(spans: Sequence[Span]) -> Iterator[Sequence[Span]]:
     """A passage ends at the longest pause of its last third, which is seldom inside a sentence."""
-    ends = list(itertools.accumulate((high - low + _JOINT) / SAMPLE_RATE for low, high in spans))
-    first, done = 0, 0.0
-    while ends[-1] - done > PASSAGE_SECONDS and first < len(spans) - 1:
-        earliest = bisect.bisect(ends, done + PASSAGE_SECONDS * 2 / 3)
-        latest = max(first + 1, bisect.bisect(ends, done + PASSAGE_SECONDS))
+    ends, longest = _bounds(spans)[1:], PASSAGE_SECONDS * SAMPLE_RATE
+    first, done = 0, 0
+    while ends[-1] - done > longest and first < len(spans) - 1:
+        earliest = bisect.bisect(ends, done + longest * 2 // 3)
+        latest = max(first + 1, bisect.bisect(ends, done + longest))
         cuts = range(min(earliest + 1, latest), latest + 1)
         cut = max(cuts, key=lambda at: spans[at][0] - spans[at - 1][1])
         yield spans[first:cut]
         first, done = cut, ends[cut - 1]
     yield spans[first:]
+
+
+def _bounds(spans: Iterable[Span]) -> list[int]:
+    """The sample at which each would start if they were joined, and last their length."""
+    return [0, *itertools.accumulate(high - low + _JOINT for low, high in spans)]

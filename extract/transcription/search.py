@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from emocause.extract.transcription.decoder import Decoding
+from emocause.extract.transcription.decoder import Decoder, Decoding
+from emocause.extract.transcription.languages import Prompt
+from emocause.extract.transcription.memory import Memory
 
 # A window that loops or is improbable is sampled again, and the last try stands. Up to the usual temperature of 1,
 # and with the usual 1.35 for loops, someone who really says a thing three times comes out garbled.
 TEMPERATURES = (0.0, 0.3, 0.6)
 MOST_COMPRESSIBLE = 4.0
 _LEAST_LOG_PROBABILITY = -1.0  # of the mean token
+_SILENT = 0.6  # Whisper's own chance that there is no speech, above which an improbable reading is dropped
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Reading:
     tokens: list[int] = field(default_factory=list)
     attention: list[Tensor] = field(default_factory=list)  # for each token, [timing heads, frames]
     log_probability: float = 0.0
+    chance_of_silence: float = 0.0
 
     @property
     def is_improbable(self) -> bool:
@@ -65,19 +69,33 @@ class Rules:
             others[:] = -np.inf
 
 
-def search(
-    decoding: Decoding, prompts: Sequence[Sequence[int]], rules: Rules, temperature: float
-) -> dict[int, Reading]:
-    """By window. The prompts are of one length."""
-    readings = {window: Reading() for window in decoding.windows}
-    chances = {window: np.random.default_rng(0) for window in decoding.windows}
+def read(decoder: Decoder, memories: Sequence[Memory], prompts: Sequence[Prompt], rules: Rules) -> list[Reading]:
+    """Each window's, given its prompt."""
+    readings: dict[int, Reading] = {}
+    windows = list(range(len(prompts)))
+    for temperature in TEMPERATURES:
+        decoding = Decoding(decoder, memories, windows)
+        for window, reading in search(decoding, [prompts[at] for at in windows], rules, temperature).items():
+            readings[window] = Reading() if reading.is_improbable and reading.chance_of_silence > _SILENT else reading
+        windows = [at for at in windows if readings[at].is_improbable or readings[at].loops]
+        if not windows:
+            break
+    return list(readings.values())
+
+
+def search(decoding: Decoding, prompts: Sequence[Prompt], rules: Rules, temperature: float) -> dict[int, Reading]:
+    """One try, by window. The prompts are of one length."""
+    logits, _ = decoding.step([rules.start] * len(prompts))
+    silent = logits.softmax(1)[:, rules.no_speech].tolist()
+    readings = {window: Reading(chance_of_silence=chance) for window, chance in zip(decoding.windows, silent)}
+    dice = {window: np.random.default_rng(0) for window in decoding.windows}
     for tokens in zip(*prompts):
         logits, _ = decoding.step(tokens)
     while not decoding.is_full:
         chosen = {}
         for window, row in zip(decoding.windows, logits.numpy()):
             rules.apply(row, readings[window].tokens)
-            token = int((row + temperature * chances[window].gumbel(size=len(row)) if temperature else row).argmax())
+            token = int((row + temperature * dice[window].gumbel(size=len(row)) if temperature else row).argmax())
             readings[window].log_probability += row[token] - _log_of_total(row)
             if token != rules.end:
                 chosen[window] = token

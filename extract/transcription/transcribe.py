@@ -1,6 +1,5 @@
 """A recording to timed sentences: find the speech, tell the voices apart, and give each to Whisper."""
 
-import heapq
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -10,7 +9,7 @@ from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.media.container import FILE_FAULTS, Absent, reason_for
 from emocause.extract.transcription.listening import listen
 from emocause.extract.transcription.model import Model
-from emocause.extract.transcription.passages import Passage, passages
+from emocause.extract.transcription.passages import passages
 from emocause.extract.transcription.sentences import Sentence, Word, sentences
 from emocause.extract.transcription.voices import Voice, voices
 from emocause.extract.transcription.whisper import words_in
@@ -58,20 +57,9 @@ def _words(recording: Path, voice: Voice, whisper: Model) -> list[Word]:
         meter = _Meter(advance)
         for batch in itertools.batched(passages(recording, voice), whisper.windows_at_once, strict=False):
             meter.begin(sum(passage.seconds for passage in batch))
-            words += _words_of_batch(batch, whisper, meter.report)
+            words += words_in(batch, whisper, meter.report)
             meter.report(1)
     return words
-
-
-def _words_of_batch(batch: Sequence[Passage], whisper: Model, report: Callable[[float], None]) -> list[Word]:
-    """Whisper sometimes passes over a sentence, above all one that was just said. Those are given to it again."""
-    found = words_in(batch, whisper, report)
-    words = list(itertools.chain(*found))
-    skipped = {span: piece for passage, own in zip(batch, found) for span, piece in passage.skipped(own).pieces.items()}
-    if not words or not skipped:
-        return words
-    (more,) = words_in([Passage(skipped)], whisper, lambda share: None)
-    return list(heapq.merge(words, more, key=lambda word: word.start))
 
 
 class _Meter:

@@ -1,60 +1,88 @@
 """Passages to timed words. Whisper hears a window of 30 s from each passage at once, until all are read."""
 
+import heapq
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
 from emocause.data.storage.preprocessing import SAMPLE_RATE
 from emocause.extract.transcription.decoder import Decoding
-from emocause.extract.transcription.model import FRAME, WINDOW, Model
+from emocause.extract.transcription.languages import Prompt
+from emocause.extract.transcription.listening import Span
+from emocause.extract.transcription.model import STEP, WINDOW, Model
 from emocause.extract.transcription.passages import Passage
-from emocause.extract.transcription.search import TEMPERATURES, Reading, search
+from emocause.extract.transcription.search import Reading, read
 from emocause.extract.transcription.sentences import Word
 from emocause.extract.transcription.timing import end_frames
 from emocause.extract.transcription.words import words_of
 
-_SILENT = 0.6  # Whisper's own chance that there is no speech, above which an improbable reading is dropped
+_FAINTEST = 1e-4  # peak below which sound is not raised any further
+
+
+@dataclass
+class _Task:
+    passage: Passage
+    prompt: Prompt | None = None  # which its first window settles
+    reached: int = 0  # samples
+    words: list[Word] = field(default_factory=list)
+
+    def window(self) -> np.ndarray:
+        """The next. What Whisper hears depends on the level, so each passage is brought to the same."""
+        samples = self.passage.samples()
+        return samples[self.reached : self.reached + WINDOW] / max(float(np.abs(samples).max()), _FAINTEST)
 
 
 @torch.inference_mode()
-def words_in(passages: Sequence[Passage], model: Model, report: Callable[[float], None]) -> list[list[Word]]:
-    """Each passage's, on the recording's clock. `report` is told now and then which share is done."""
-    sounds = [passage.samples() for passage in passages]
-    words: list[list[Word]] = [[] for _ in passages]
-    reached = [0] * len(passages)
-    total = sum(map(len, sounds))
+def words_in(passages: Sequence[Passage], model: Model, report: Callable[[float], None]) -> list[Word]:
+    """On the recording's clock. `report` is told now and then which share is done."""
+    tasks = [_Task(passage) for passage in passages]
     with model.runtime.kernels():
-        while unread := [at for at, passage in enumerate(passages) if reached[at] < passage.speech_ends]:
-            windows = [sounds[at][reached[at] : reached[at] + WINDOW] for at in unread]
-            states = []
-            for count, window in enumerate(windows, 1):
-                states.append(model.states(window))
-                report((sum(reached) + sum(map(len, windows[:count])) / 2) / total)  # encoding is half of the work
-            readings = _read(states, [len(window) / SAMPLE_RATE for window in windows], model)
-            for at, window, reading in zip(unread, windows, readings):
-                found, length = _finished_lines(reading, reached[at], len(window), model)
-                words[at] += found
-                reached[at] += length
-    return [passage.place(own) for passage, own in zip(passages, words)]
+        _work_through(tasks, model, report)
+        words = [word for task in tasks for word in task.words]
+        again = _skipped(tasks) if words else []
+        _work_through(again, model, lambda share: None)
+    return list(heapq.merge(words, *(task.words for task in again), key=lambda word: word.start))
 
 
-def _read(states: Sequence[torch.Tensor], seconds: Sequence[float], model: Model) -> list[Reading]:
-    memories, windows, rules = model.decoder.memories(states), list(range(len(states))), model.rules
-    logits, _ = Decoding(model.decoder, memories, windows).step([rules.start] * len(windows))
-    prompts = [[rules.start, *prompt] for prompt in model.languages.prompts(logits, seconds)]
-    seems_silent = logits.softmax(1)[:, rules.no_speech] > _SILENT
-    readings: dict[int, Reading] = {}
-    for temperature in TEMPERATURES:
-        decoding = Decoding(model.decoder, memories, windows)
-        readings |= search(decoding, [prompts[window] for window in windows], rules, temperature)
-        readings |= {at: Reading() for at in windows if readings[at].is_improbable and seems_silent[at]}
-        windows = [at for at in windows if readings[at].is_improbable or readings[at].loops]
-        if not windows:
-            break
-    return list(readings.values())
+def _skipped(tasks: Sequence[_Task]) -> list[_Task]:
+    """Whisper sometimes passes over a sentence, above all one that was just said. Those, joined by language."""
+    by_prompt: dict[Prompt | None, dict[Span, np.ndarray]] = defaultdict(dict)
+    for task in tasks:
+        by_prompt[task.prompt] |= task.passage.skipped(task.words).pieces
+    return [_Task(Passage(pieces), prompt) for prompt, pieces in by_prompt.items() if pieces]
+
+
+def _work_through(tasks: Sequence[_Task], model: Model, report: Callable[[float], None]) -> None:
+    unread, total = tasks, sum(len(task.passage.samples()) for task in tasks)
+    while unread:
+        windows, states, done = [task.window() for task in unread], [], sum(task.reached for task in tasks)
+        for window in windows:
+            states.append(model.states(window))
+            done += len(window) // 2  # encoding is about half of the work
+            report(done / total)
+        for task, window, reading in zip(unread, windows, _readings(unread, windows, states, model)):
+            found, length = _finished_lines(reading, task.reached, len(window), model)
+            task.words += task.passage.place(found)
+            task.reached += length
+        unread = [task for task in unread if task.reached < task.passage.speech_ends]
+
+
+def _readings(
+    tasks: Sequence[_Task], windows: Sequence[np.ndarray], states: Sequence[torch.Tensor], model: Model
+) -> list[Reading]:
+    memories = model.decoder.memories(states)
+    prompts = [task.prompt for task in tasks if task.prompt is not None]
+    if not prompts:
+        logits, _ = Decoding(model.decoder, memories, range(len(tasks))).step([model.rules.start] * len(tasks))
+        prompts = model.languages.prompts(logits, [len(window) / SAMPLE_RATE for window in windows])
+        for task, prompt in zip(tasks, prompts):
+            task.prompt = prompt
+    return read(model.decoder, memories, prompts, model.rules)
 
 
 def _finished_lines(reading: Reading, start: int, length: int, model: Model) -> tuple[list[Word], int]:
@@ -62,16 +90,16 @@ def _finished_lines(reading: Reading, start: int, length: int, model: Model) -> 
     if not reading.tokens:
         return [], length
     tokens, rules = reading.tokens, model.rules
-    ends = end_frames(torch.stack(reading.attention)[..., : math.ceil(length / FRAME)])
-    timed = list(zip(tokens, ((start + ends * FRAME) / SAMPLE_RATE).tolist()))
+    ends = end_frames(torch.stack(reading.attention)[..., : math.ceil(length / STEP)])
+    timed = list(zip(tokens, ((start + ends * STEP) / SAMPLE_RATE).tolist()))
     is_time = np.array(tokens) >= rules.first_time
     bounds = [0, *(np.flatnonzero(is_time[:-1] & is_time[1:]) + 1)]
     if len(bounds) == 1 or is_time[-2:].tolist() == [False, True]:
         bounds.append(len(tokens))
     else:
-        length = min(length, (tokens[bounds[-1] - 1] - rules.first_time) * FRAME)
+        length = min(length, (tokens[bounds[-1] - 1] - rules.first_time) * STEP)
     words = []
     for first, last in itertools.pairwise(bounds):
-        begins = (start + (tokens[first] - rules.first_time) * FRAME) / SAMPLE_RATE
+        begins = (start + (tokens[first] - rules.first_time) * STEP) / SAMPLE_RATE
         words += words_of([(token, end) for token, end in timed[first:last] if token < rules.end], begins, model.spell)
     return words, length
