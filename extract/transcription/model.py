@@ -19,9 +19,7 @@ from emocause.runtime.devices import Runtime, native_precision
 from emocause.runtime.errors import InputError
 
 WINDOW = 30 * SAMPLE_RATE
-STEP = (
-    SAMPLE_RATE // 50
-)  # samples to one of the encoder's frames, and from one of the tokens that tell times to the next
+STEP = SAMPLE_RATE // 50  # samples to one of the encoder's frames, which is also the step of the tokens that tell times
 _MOST_WINDOWS, _MOST_MEMORY = 8, 2**30  # at once; the bytes are those of the windows' keys and values
 
 
@@ -43,9 +41,8 @@ class Model:
         try:
             self.rules, self.languages = Rules(settings), Languages(settings)
             self._depth = config["encoder_layers"]
-            self._encoder = Whisper(
-                weights, config, checkpoint.processor_settings() | {"dither": 0}, self.runtime, self._depth
-            )
+            processor = checkpoint.processor_settings() | {"dither": 0}  # its noise would make two runs differ
+            self._encoder = Whisper(weights, config, processor, self.runtime, self._depth)
             self.decoder = Decoder(weights, config, settings["alignment_heads"], self.runtime)
         except KeyError as missing:
             raise InputError(
