@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from emocause.extract.encoders.fast.blocks import frozen, linear
+from emocause.extract.encoders.fast.blocks import Block, frozen, linear
 from emocause.extract.encoders.fast.deferring import output_of
 from emocause.extract.encoders.fast.layers import Layer, Norm, exact, layer_norm
-from emocause.extract.encoders.fast.whisper import EPS
+from emocause.extract.encoders.fast.whisper import EPS, block_of
 from emocause.extract.pretrained.weights import Weights
 from emocause.extract.transcription.memory import Memory, memory_of
 from emocause.runtime.devices import Runtime
@@ -19,29 +19,27 @@ from emocause.runtime.devices import Runtime
 
 @dataclass(frozen=True)
 class _Block:
-    text_norm: Norm
-    text_qkv: Layer
-    text_out: Layer
+    """The layers of an encoder's block, for the text, with attention to the sound between its two halves."""
+
+    text: Block
     sound_norm: Norm
     sound_query: Layer
     sound_keys_and_values: Layer
     sound_out: Layer
-    forward_norm: Norm
-    up: Layer
-    down: Layer
 
     def __call__(self, x: Tensor, past: Tensor, memory: Memory, windows: Sequence[int]) -> tuple[Tensor, Tensor]:
         """[windows, width], and the attention to the sound as [windows, heads, frames].
 
         `past` is [2, windows, heads, tokens, head width]. This token's key and value go into its last place.
         """
-        qkv = self.text_qkv(self.text_norm(x)).unflatten(1, (3, past.shape[2], -1)).transpose(0, 1)
+        text = self.text
+        qkv = text.qkv(text.attention_norm(x)).unflatten(1, (3, text.heads, -1)).transpose(0, 1)
         past[:, :, :, -1] = qkv[1:]
         attended = F.scaled_dot_product_attention(qkv[0, :, :, None].to(past.dtype), *past)
-        x, normed = output_of(self.text_out, attended.flatten(1)).plus_and_normed(x, self.sound_norm)
+        x, normed = output_of(text.out, attended.flatten(1)).plus_and_normed(x, self.sound_norm)
         attended, attention = memory.attend(self.sound_query(normed).view_as(qkv[0]), windows)
-        x, normed = output_of(self.sound_out, attended.flatten(1)).plus_and_normed(x, self.forward_norm)
-        return output_of(self.down, normed, before=self.up).plus(x), attention
+        x, normed = output_of(self.sound_out, attended.flatten(1)).plus_and_normed(x, text.forward_norm)
+        return output_of(text.down, normed, before=text.up).plus(x), attention
 
 
 class Decoder:
@@ -53,7 +51,8 @@ class Decoder:
         self.runtime, self.timing_heads, self.heads = runtime, timing_heads, config["decoder_attention_heads"]
         self.embeddings = own["embed_tokens.weight"]
         self.positions = exact(own["embed_positions.weight"], runtime)
-        self.blocks = [_block(own.under(f"layers.{number}"), runtime) for number in range(config["decoder_layers"])]
+        layers = [own.under(f"layers.{number}") for number in range(config["decoder_layers"])]
+        self.blocks = [_block(layer, self.heads, runtime) for layer in layers]
         self.last_norm = layer_norm(own.under("layer_norm"), EPS, runtime)
         self.to_logits = frozen(
             weights["proj_out.weight"] if "proj_out.weight" in weights else self.embeddings, None, runtime
@@ -99,17 +98,12 @@ class Decoding:
         return self._past[:, :, : len(self.windows), :, : self._length]
 
 
-def _block(layer: Weights, runtime: Runtime) -> _Block:
-    text, sound = layer.under("self_attn"), layer.under("encoder_attn")
+def _block(layer: Weights, heads: int, runtime: Runtime) -> _Block:
+    sound = layer.under("encoder_attn")
     return _Block(
-        layer_norm(layer.under("self_attn_layer_norm"), EPS, runtime),
-        linear([text.under(f"{part}_proj") for part in "qkv"], runtime),
-        linear([text.under("out_proj")], runtime),
+        block_of(layer, heads, runtime),
         layer_norm(layer.under("encoder_attn_layer_norm"), EPS, runtime),
         linear([sound.under("q_proj")], runtime),
         linear([sound.under(f"{part}_proj") for part in "kv"], runtime),
         linear([sound.under("out_proj")], runtime),
-        layer_norm(layer.under("final_layer_norm"), EPS, runtime),
-        linear([layer.under("fc1")], runtime, gelu=True),
-        linear([layer.under("fc2")], runtime),
     )

@@ -35,9 +35,14 @@ class Passage:
         return sum(map(len, self.pieces.values())) / SAMPLE_RATE
 
     @property
+    def length(self) -> int:
+        """Of its `samples`."""
+        return _bounds(self.pieces)[-1]
+
+    @property
     def speech_ends(self) -> int:
         """The sample after which there is nothing to read."""
-        return _bounds(self.pieces)[-1] - _JOINT - _TAIL
+        return self.length - _JOINT - _TAIL
 
     def samples(self) -> np.ndarray:
         """The pieces, each followed by a joint."""

@@ -58,7 +58,7 @@ def _skipped(tasks: Sequence[_Task]) -> list[_Task]:
 
 
 def _work_through(tasks: Sequence[_Task], model: Model, report: Callable[[float], None]) -> None:
-    unread, total = tasks, sum(len(task.passage.samples()) for task in tasks)
+    unread, total = tasks, sum(task.passage.length for task in tasks)
     while unread:
         windows, states, done = [task.window() for task in unread], [], sum(task.reached for task in tasks)
         for window in windows:

@@ -33,7 +33,7 @@ class Whisper:
         is_top = depth == config["encoder_layers"]
         self._last_norm = layer_norm(weights.under("layer_norm"), EPS, runtime) if is_top else None
         heads = config["encoder_attention_heads"]
-        self._blocks = [_block(weights.under(f"layers.{number}"), heads, runtime) for number in range(depth)]
+        self._blocks = [block_of(weights.under(f"layers.{number}"), heads, runtime) for number in range(depth)]
 
     def __call__(self, waves: Sequence[np.ndarray], layers: Collection[int]) -> tuple[States, list[int]]:
         """The states, and each clip's number of frames. All the clips pass each step at once, with gaps between."""
@@ -71,7 +71,7 @@ class Whisper:
         return (torch.maximum(x, peaks[clip, None] - 8) + 4) / 4 * inside
 
 
-def _block(layer: Weights, heads: int, runtime: Runtime) -> Block:
+def block_of(layer: Weights, heads: int, runtime: Runtime) -> Block:
     return Block(
         linear([layer.under(f"self_attn.{part}_proj") for part in "qkv"], runtime),
         linear([layer.under("self_attn.out_proj")], runtime),
